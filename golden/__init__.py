@@ -1,0 +1,1 @@
+"""The fixed-point numpy model that the C++ and the Verilog must equal."""

@@ -1,0 +1,1 @@
+"""cocotb benches for the Verilog library and for whole designs."""

@@ -1,0 +1,1 @@
+"""The C++ and Verilog libraries, and the Jinja files that connect them."""

@@ -1,0 +1,1 @@
+"""Tiny Deep Ensembles, from PyTorch to verified FPGA kernels."""

@@ -1,0 +1,5 @@
+"""The errors that users are meant to see."""
+
+
+class InputError(Exception):
+    """Bad input or usage. The message names the cause and the remedy; commands exit with 2."""

@@ -1,0 +1,1 @@
+"""The float and integer graphs. Nothing here imports torch."""

@@ -1,0 +1,36 @@
+"""A trained ensemble with all that is needed to compile it: what a checkpoint holds."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from tinyde_hls.ir.arrays import Array, Reals
+from tinyde_hls.ir.float_graph import FloatGraph
+
+Task = Literal["classification", "regression"]
+Head = Literal["logits", "binary", "values", "mean-variance"]
+
+
+@dataclass(frozen=True, eq=False)
+class Standardization:
+    """``standardized = (user's value - mean) / std``, per feature, channel or target."""
+
+    mean: Reals
+    std: Reals
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """The graph reads standardized inputs and, in regression, predicts standardized targets."""
+
+    graph: FloatGraph
+    head: Head
+    inputs: Standardization  # one entry for each of input_shape[0]
+    targets: Standardization | None = None  # regression only, and always present there
+    calibration: Array | None = None  # training inputs as the user gave them: uint8 or float32
+    feature_names: tuple[str, ...] | None = None  # when trained from a CSV with a header
+    target_name: str | None = None
+    class_names: tuple[str, ...] | None = None  # when labels are not 0, 1, 2, ...
+
+    @property
+    def task(self) -> Task:
+        return "classification" if self.head in ("logits", "binary") else "regression"
