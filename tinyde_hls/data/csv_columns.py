@@ -1,0 +1,101 @@
+"""Chooses which columns of a table are the features and which is the target."""
+
+from math import prod
+
+from tinyde_hls.data.csv_table import Table
+from tinyde_hls.data.names import find_name, listed
+from tinyde_hls.data.signature import Signature
+from tinyde_hls.errors import InputError
+
+_INDEX_NAMES = ("", "Unnamed: 0")  # of the row numbers that pandas and R write
+
+
+def training_columns(table: Table, target: str | None) -> tuple[list[int], int]:
+    """Every column but the target is a feature."""
+    columns = _data_columns(table)
+    if len(columns) < 2:
+        raise InputError(
+            f"{table.path} has only one column, but needs features and a target. "
+            "Separate the columns with commas, semicolons or tabs."
+        )
+    chosen = columns[-1] if target is None else _target_column(table, target)
+    _check_distinct(table, columns)
+    return [column for column in columns if column != chosen], chosen
+
+
+def model_columns(
+    table: Table, signature: Signature, target: str | None, *, must_find_target: bool
+) -> tuple[list[int], int | None]:
+    """The model's features, by name if both sides have names, and the target if it is there."""
+    if target is not None and must_find_target:
+        chosen: int | None = _target_column(table, target)
+    else:
+        name = target or signature.target_name
+        chosen = find_name(name, table.header) if name and table.header else None
+
+    if table.header and signature.feature_names:
+        features = feature_columns(signature.feature_names, table.header, str(table.path))
+        if chosen in features:
+            raise InputError(
+                f"{table.path}: the column {target!r} is one of the model's features. "
+                "Name the column of the labels with --target."
+            )
+        _check_distinct(table, features if chosen is None else [*features, chosen])
+        return features, chosen
+
+    features = [column for column in _data_columns(table) if column != chosen]
+    size = prod(signature.input_shape)
+    if chosen is None and len(features) == size + 1:
+        chosen = features.pop()
+    if len(features) != size:
+        raise InputError(
+            f"{table.path} has rows of shape ({len(features)},), but the model's input has shape "
+            f"{signature.input_shape}. Give {size} feature columns, and at most one target column."
+        )
+    return features, chosen
+
+
+def feature_columns(wanted: tuple[str, ...], names: list[str], source: str) -> list[int]:
+    """Where each wanted feature is among ``names``."""
+    found = {name: find_name(name, names) for name in wanted}
+    missing = [name for name, at in found.items() if at is None]
+    columns = [at for at in found.values() if at is not None]
+    if len(set(columns)) < len(wanted):
+        raise InputError(
+            f"{source} lacks the columns {listed(missing or wanted)}; it has {listed(names)}. "
+            "Add or rename them, or remove the header to match columns by position."
+        )
+    return columns
+
+
+def _data_columns(table: Table) -> list[int]:
+    has_index = table.header is not None and table.header[0] in _INDEX_NAMES
+    return list(range(has_index, table.width))
+
+
+def _target_column(table: Table, target: str) -> int:
+    if table.header is None:
+        raise InputError(
+            f"{table.path} has no header, so the target {target!r} cannot be found. "
+            "Add a line of column names, or put the target last and drop --target."
+        )
+    if (column := find_name(target, table.header)) is None:
+        raise InputError(
+            f"{table.path} has no column {target!r}. Give --target one of {listed(table.header)}."
+        )
+    return column
+
+
+def _check_distinct(table: Table, columns: list[int]) -> None:
+    if table.header is None:
+        return
+    for column in columns:
+        name = table.header[column]
+        if not name or table.header.count(name) > 1:
+            fault = (
+                f"the name {name!r} is used twice" if name else f"column {column + 1} has no name"
+            )
+            raise InputError(
+                f"{table.path}, line {table.first_line - 1}: {fault}. "
+                "Give every column a name of its own."
+            )

@@ -1,0 +1,121 @@
+"""Samples and their labels, and the checks that they pass whatever their source."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tinyde_hls.data.names import index_labels
+from tinyde_hls.errors import InputError
+from tinyde_hls.ir.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """The readers accept any numeric arrays here, and return the types given below."""
+
+    x: Array  # [N, ...], finite: float32, or uint8 for images, which means x/255
+    y: Array | None = None  # [N] or [N, D]: int64 (whole numbers, class indices) or float32
+    feature_names: tuple[str, ...] | None = None
+    target_name: str | None = None
+    class_names: tuple[str, ...] | None = None  # when present, y indexes it
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """Where a dataset came from, so that a message can point at a sample."""
+
+    name: str
+    lines: Sequence[int] | None = None  # of each sample, in a text file
+
+    def at(self, sample: int) -> str:
+        if self.lines is None:
+            return f"{self.name}, row {sample}"
+        return f"{self.name}, line {self.lines[sample]}"
+
+
+def checked(dataset: Dataset, origin: Origin) -> Dataset:
+    """The dataset in its documented types. Arrays that have them already are not copied."""
+    x = _checked_inputs(_as_array(dataset.x, "x", origin), origin)
+    if dataset.feature_names is not None and len(dataset.feature_names) != x[0].size:
+        raise InputError(
+            f"{origin.name} has {len(dataset.feature_names)} feature names for {x[0].size} "
+            "features. Give one name for each."
+        )
+    if dataset.y is None:
+        return replace(dataset, x=x)
+
+    y = _shaped_labels(_as_array(dataset.y, "y", origin), len(x), origin)
+    class_names = dataset.class_names
+    if y.dtype.kind in "US" and y.ndim == 1:
+        y, class_names = index_labels(y.astype(str).tolist())
+    elif y.dtype.kind in "biu":
+        y = y.astype(np.int64, copy=False)
+    else:
+        y = _finite_float32(y, "y", origin)
+    if class_names is not None:
+        y = class_indices(y, len(class_names), origin)
+    return replace(dataset, x=x, y=y, class_names=class_names)
+
+
+def class_indices(y: Array, classes: int, origin: Origin) -> Array:
+    """``y`` as int64 [N], if it holds nothing but the numbers of so many classes."""
+    if y.ndim != 1:
+        raise InputError(
+            f"{origin.name}: y has shape {y.shape}, but classification needs one label for each "
+            "sample. If the labels are one-hot, save y.argmax(axis=1)."
+        )
+    if len(wrong := np.flatnonzero((y < 0) | (y >= classes) | (y % 1 != 0))):
+        raise InputError(
+            f"{origin.at(wrong[0])}: the label {y[wrong[0]]!s} is not one of the {classes} classes "
+            f"0 to {classes - 1}. Correct the label, or check that this is the right data."
+        )
+    return y.astype(np.int64, copy=False)
+
+
+def _as_array(values: object, name: str, origin: Origin) -> Array:
+    try:
+        return np.asarray(values)
+    except ValueError as error:
+        raise InputError(
+            f"{origin.name}: the rows of {name} differ in shape. Give every sample the same shape."
+        ) from error
+
+
+def _checked_inputs(x: Array, origin: Origin) -> Array:
+    if x.ndim == 0 or x.size == 0:
+        raise InputError(
+            f"{origin.name} holds no samples: x has shape {x.shape}. "
+            "Give an array with one sample in each row."
+        )
+    if x.ndim == 1:
+        x = x[:, np.newaxis]
+    return x if x.dtype == np.uint8 else _finite_float32(x, "x", origin)
+
+
+def _shaped_labels(y: Array, samples: int, origin: Origin) -> Array:
+    if y.ndim not in (1, 2) or len(y) != samples or y.size == 0:
+        raise InputError(
+            f"{origin.name}: y has shape {y.shape}, but x has {samples} samples. "
+            f"Give y the shape ({samples},), or ({samples}, D) for D regression targets."
+        )
+    return y[:, 0] if y.shape[1:] == (1,) else y
+
+
+def _finite_float32(values: Array, name: str, origin: Origin) -> Array:
+    if values.dtype.kind not in "biuf":
+        raise InputError(
+            f"{origin.name}: {name} has the type {values.dtype}, not a real number type. "
+            "Convert it to float32."
+        )
+    with np.errstate(over="ignore"):
+        narrowed = values.astype(np.float32, copy=False)
+    # NaN and infinity reach the extremes, so sound data needs no mask of its own size.
+    if np.isfinite(narrowed.min()) and np.isfinite(narrowed.max()):
+        return narrowed
+    index = tuple(int(i) for i in np.unravel_index(np.isfinite(narrowed).argmin(), values.shape))
+    column = f", column {index[1]}" if len(index) == 2 else ""
+    raise InputError(
+        f"{origin.at(index[0])}{column}: {name}{list(index)} is {values[index]}, which is not a "
+        "finite float32. Replace the value or remove the sample."
+    )

@@ -1,0 +1,113 @@
+"""The two ways to read data: as it comes, for training, or to fit an existing model."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from tinyde_hls.data.array_files import ARRAY_SUFFIXES, read_arrays
+from tinyde_hls.data.csv_columns import model_columns, training_columns
+from tinyde_hls.data.csv_table import read_table
+from tinyde_hls.data.csv_values import read_values
+from tinyde_hls.data.dataset import Dataset, Origin, checked
+from tinyde_hls.data.joining import join, with_features
+from tinyde_hls.data.labels import fit_labels
+from tinyde_hls.data.shapes import fit_shape
+from tinyde_hls.data.signature import Signature
+from tinyde_hls.errors import InputError
+
+Data = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Dataset
+Labels = Literal["optional", "required", "ignored"]
+
+
+def read_data(data: Data, *, target: str | None = None) -> Dataset:
+    """Reads ``.npz``, ``.npy`` and CSV files, and concatenates them.
+
+    ``target`` names the label column of a CSV; by default it is the last one of the first file.
+    """
+    parts: list[tuple[Dataset, Origin]] = []
+    for source in _sources(data):
+        with _reporting_os_errors(source):
+            if isinstance(source, Path) and _is_table(source):
+                table = read_table(source)
+                first_target = parts[0][0].target_name if parts and table.header else None
+                columns = training_columns(table, target or first_target)
+                parts.append(read_values(table, *columns, labels_optional=False))
+            else:
+                parts.append(_read_arrays(source, with_labels=True))
+    return join(parts)
+
+
+def read_data_for(
+    data: Data, signature: Signature, *, target: str | None = None, labels: Labels = "optional"
+) -> Dataset:
+    """Reads data for an existing model: ``x`` has its input shape, and ``y`` its classes.
+
+    With ``labels="ignored"``, for prediction and foreign data, ``y`` is not read and is None.
+    """
+    parts: list[tuple[Dataset, Origin]] = []
+    for source in _sources(data):
+        with _reporting_os_errors(source):
+            if isinstance(source, Path) and _is_table(source):
+                dataset, origin = _read_table_for(source, signature, target, labels)
+            else:
+                dataset, origin = _read_arrays(source, with_labels=labels != "ignored")
+                dataset = with_features(dataset, signature.feature_names, origin)
+        dataset = fit_shape(dataset, signature.input_shape, source=origin.name)
+        if labels == "required" and dataset.y is None:
+            raise InputError(
+                f"{origin.name} has no labels, and they are needed here. Give a .npz with an "
+                "array 'y', or a CSV with the target column, which --target can name."
+            )
+        dataset = replace(dataset, feature_names=signature.feature_names)
+        parts.append((fit_labels(dataset, signature, origin), origin))
+    return join(parts)
+
+
+def _sources(data: Data) -> Sequence[Path | Dataset]:
+    if isinstance(data, Dataset):
+        return [data]
+    paths = [data] if isinstance(data, str | os.PathLike) else data
+    if not isinstance(paths, Sequence) or not all(isinstance(p, str | os.PathLike) for p in paths):
+        raise InputError(
+            f"This {type(data).__name__} is not data that can be read. "
+            "Give a path, a list of paths, or arrays as Dataset(x, y)."
+        )
+    if not paths:
+        raise InputError("No data file was given. Name one with --data.")
+    return [Path(path) for path in paths]
+
+
+def _is_table(path: Path) -> bool:
+    return path.suffix.lower() not in ARRAY_SUFFIXES
+
+
+@contextmanager
+def _reporting_os_errors(source: Path | Dataset) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {source}: {error.strerror or error}. "
+            "Give the path of a readable .npz, .npy or CSV file."
+        ) from error
+
+
+def _read_arrays(source: Path | Dataset, *, with_labels: bool) -> tuple[Dataset, Origin]:
+    if isinstance(source, Path):
+        dataset, origin = read_arrays(source, with_labels=with_labels), Origin(str(source))
+    else:
+        dataset = source if with_labels else replace(source, y=None, class_names=None)
+        origin = Origin("The dataset")
+    return checked(dataset, origin), origin
+
+
+def _read_table_for(
+    path: Path, signature: Signature, target: str | None, labels: Labels
+) -> tuple[Dataset, Origin]:
+    table = read_table(path)
+    with_labels = labels != "ignored"
+    features, column = model_columns(table, signature, target, must_find_target=with_labels)
+    return read_values(table, features, column if with_labels else None, labels_optional=True)
