@@ -1,0 +1,1 @@
+"""Uncertainty scores in floating point, and how closely fixed point follows them."""

@@ -1,0 +1,62 @@
+"""Figures of merit. One that is undefined for its input is None, never NaN."""
+
+import numpy as np
+from scipy import stats
+from sklearn.metrics import roc_auc_score
+
+from tinyde_hls.ir.arrays import Array
+
+# Fixed point rounds smaller probabilities to 0. Both engines get the floor, to stay comparable.
+PROBABILITY_FLOOR = 2.0**-16
+_Z_95 = float(stats.norm.ppf(0.975))
+
+
+def agreement(labels: Array, other: Array) -> float:
+    return float(np.mean(labels == other))
+
+
+def class_nll(probabilities: Array, y: Array) -> float:
+    """The mean negative log-likelihood of the true class, in nats."""
+    likelihood = probabilities[np.arange(len(y)), y]
+    return float(-np.log(np.maximum(likelihood, PROBABILITY_FLOOR)).mean())
+
+
+def rmse(mean: Array, y: Array) -> float | None:
+    return finite(np.sqrt(np.mean((mean - y) ** 2)))
+
+
+def gaussian_nll(mean: Array, variance: Array, y: Array) -> float | None:
+    """In nats for each target value. A variance of zero has no density."""
+    if np.any(variance <= 0):
+        return None
+    return finite(np.mean(np.log(2 * np.pi * variance) + (y - mean) ** 2 / variance) / 2)
+
+
+def coverage_95(mean: Array, variance: Array, y: Array) -> float | None:
+    """The share of targets inside the central 95% interval of the predicted Gaussian."""
+    if not np.any(variance > 0):
+        return None
+    return float(np.mean(np.abs(y - mean) <= _Z_95 * np.sqrt(variance)))
+
+
+def rank_correlation(scores: Array, other: Array) -> float | None:
+    """Spearman's coefficient."""
+    if not (_has_order(scores) and _has_order(other)):
+        return None
+    return finite(stats.spearmanr(scores, other).statistic)
+
+
+def auroc(familiar: Array, foreign: Array) -> float | None:
+    """The chance that a foreign sample scores higher than a familiar one; ties count half."""
+    scores = np.concatenate([familiar, foreign])
+    if not _has_order(scores):
+        return None
+    return float(roc_auc_score(np.arange(len(scores)) >= len(familiar), scores))
+
+
+def finite(value: float) -> float | None:
+    return float(value) if np.isfinite(value) else None
+
+
+def _has_order(scores: Array) -> bool:
+    return bool(np.isfinite(scores).all() and scores.min() < scores.max())
