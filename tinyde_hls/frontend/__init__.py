@@ -1,0 +1,1 @@
+"""Reading and writing models. Only ``options`` can be imported without torch."""

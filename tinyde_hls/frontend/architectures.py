@@ -1,0 +1,91 @@
+"""Building the network that --arch names."""
+
+import importlib.util
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from torch import nn
+
+from tinyde_hls.errors import InputError
+from tinyde_hls.frontend.causes import cause
+from tinyde_hls.frontend.files import importing_from
+from tinyde_hls.ir.arrays import Shape
+from tinyde_hls.nn.zoo import ZOO
+
+
+class Architecture:
+    """A built-in name, or FILE.py:CLASS. The file is run on construction: naming it is consent."""
+
+    def __init__(self, name: str, arguments: Mapping[str, Any] | None) -> None:
+        self.name = name
+        self.definitions: ModuleType | None = None
+        self._arguments = dict(arguments or {})
+        file, _, attribute = name.rpartition(":")
+        self._factory: Callable[..., object]
+        if name in ZOO:
+            self._factory = ZOO[name]
+        elif file.endswith(".py"):
+            self.definitions = _run_file(Path(file))
+            self._factory = _factory_in(self.definitions, attribute, file)
+        else:
+            raise InputError(
+                f"There is no architecture {name!r}; use {', '.join(ZOO)} or FILE.py:CLASS."
+            )
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.definitions is None
+
+    def build(self, input_shape: Shape = (), outputs: int = 0) -> nn.Module:
+        """A new network. Only built-in architectures are told the sizes."""
+        sizes = (input_shape, outputs) if self.is_built_in else ()
+        try:
+            network = self._factory(*sizes, **self._arguments)
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(
+                f"Cannot build {self.name} with the arguments {self._arguments} ({cause(error)}); "
+                "give the right ones as JSON with --arch-args."
+            ) from error
+        if not isinstance(network, nn.Module):
+            raise InputError(
+                f"{self.name} gives a {type(network).__name__}; name a torch.nn.Module class, or "
+                "a function that returns a module."
+            )
+        return network
+
+
+def _run_file(path: Path) -> ModuleType:
+    if not path.is_file():
+        raise InputError(f"The architecture file {path} does not exist; check the path in --arch.")
+    spec = importlib.util.spec_from_file_location(f"_tinyde_arch_{path.stem}", path)
+    assert spec is not None and spec.loader is not None  # as the file ends in .py
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    try:
+        with importing_from(path.parent, Path.cwd()):
+            spec.loader.exec_module(module)
+    except (Exception, SystemExit) as error:
+        raise InputError(
+            f"Running {path} raised {type(error).__name__} ({cause(error)}); fix the file, and "
+            'keep script code under `if __name__ == "__main__":`.'
+        ) from error
+    return module
+
+
+def _factory_in(module: ModuleType, attribute: str, file: str) -> Callable[..., object]:
+    factory: Callable[..., object] | None = getattr(module, attribute, None)
+    if not callable(factory):
+        defined = [
+            name
+            for name, value in vars(module).items()
+            if callable(value) and getattr(value, "__module__", None) == module.__name__
+        ]
+        raise InputError(
+            f"{file} has no class {attribute!r}; name one that it defines: "
+            f"{', '.join(defined) or 'there are none'}."
+        )
+    return factory

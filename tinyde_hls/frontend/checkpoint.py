@@ -1,0 +1,145 @@
+"""Our own model file: a Model as plain containers and tensors, which loads without running code."""
+
+import os
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+import torch
+
+from tinyde_hls.errors import InputError
+from tinyde_hls.frontend.causes import cause
+from tinyde_hls.frontend.checks import check_graph
+from tinyde_hls.frontend.files import read_file
+from tinyde_hls.ir.arrays import Array
+from tinyde_hls.ir.float_graph import FloatGraph, Node
+from tinyde_hls.ir.model import Head, Model, Standardization
+from tinyde_hls.ir.window import Window
+
+FORMAT = "tinyde-hls"
+VERSION = 1
+
+_CALIBRATION_ROWS = 1024
+_CALIBRATION_BYTES = 4 << 20
+_RECORDS = {cls.__name__: cls for cls in (Model, Standardization, FloatGraph, Window)} | {
+    cls.__name__: cls for cls in get_args(Node)
+}
+
+
+def write_checkpoint(model: Model, path: Path) -> None:
+    """Write the whole file or nothing: a failure leaves an earlier one as it was."""
+    check_output(path)
+    content = {"format": FORMAT, "version": VERSION, "model": _encode(model)}
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                torch.save(content, file)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except (OSError, RuntimeError) as error:
+        raise InputError(
+            f"Cannot write {path} ({cause(error)}); free some space or choose another path."
+        ) from error
+
+
+def check_output(path: Path) -> None:
+    """Fail early, before any long work, if a checkpoint cannot be written to ``path``."""
+    if path.exists() and not path.is_file():
+        raise InputError(
+            f"The output {path} is a folder or a device; name a file, such as model.pt."
+        )
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK | os.X_OK):
+        raise InputError(
+            f"Cannot write {path}: {folder} is not a writable folder; choose another path."
+        )
+
+
+def read_checkpoint(path: Path) -> Model:
+    content = read_file(path, trust=False)
+    if not is_checkpoint(content):
+        raise InputError(
+            f"{path} is not a tinyde-hls checkpoint; make one with `tinyde-hls train` or "
+            "tinyde_hls.save."
+        )
+    return decode_checkpoint(content, path)
+
+
+def is_checkpoint(content: object) -> bool:
+    found = content.get("format") if isinstance(content, dict) else None
+    return isinstance(found, str) and found == FORMAT
+
+
+def decode_checkpoint(content: Any, path: Path) -> Model:
+    version = content.get("version")
+    if isinstance(version, int) and version > VERSION:
+        raise InputError(
+            f"{path} has checkpoint version {version}, and this release reads up to {VERSION}; "
+            "upgrade tinyde-hls."
+        )
+    try:
+        model: Model = _decode(content["model"])
+        check_graph(model.graph)
+        _check_model(model)
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise InputError(
+            f"The checkpoint {path} is damaged ({cause(error)}); copy or train it again."
+        ) from error
+    return model
+
+
+def calibration_sample(x: Array, seed: int = 0) -> Array:
+    """The random rows of the inputs that a checkpoint keeps."""
+    rows = min(len(x), _CALIBRATION_ROWS, max(1, _CALIBRATION_BYTES // x[0].nbytes))
+    return x[np.sort(np.random.default_rng(seed).choice(len(x), rows, replace=False))]
+
+
+def _check_model(model: Model) -> None:
+    graph = model.graph
+    if model.head not in get_args(Head) or graph.members < 1:
+        raise ValueError(f"head {model.head!r} with {graph.members} members")
+    _check_scaling("input", model.inputs, graph.input_shape[0])
+    if model.task == "regression":
+        count = graph.output_shape[0] // (2 if model.head == "mean-variance" else 1)
+        _check_scaling("target", model.targets, count)
+    sample = model.calibration
+    if sample is not None and not (
+        sample.shape[1:] == graph.input_shape and np.isfinite(sample).all()
+    ):
+        raise ValueError("bad calibration data")
+
+
+def _check_scaling(what: str, scaling: Standardization | None, count: int) -> None:
+    if not (
+        scaling is not None
+        and scaling.mean.shape == scaling.std.shape == (count,)
+        and np.isfinite([scaling.mean, scaling.std]).all()
+        and scaling.std.min() > 0
+    ):
+        raise ValueError(f"bad {what} standardization")
+
+
+def _encode(value: Any) -> Any:
+    if is_dataclass(value):
+        items = {field.name: _encode(getattr(value, field.name)) for field in fields(value)}
+        return {"type": type(value).__name__, **items}
+    if isinstance(value, np.ndarray):
+        return torch.from_numpy(value.copy())
+    if isinstance(value, tuple | list):
+        return [_encode(item) for item in value]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _decode(value: Any) -> Any:
+    if isinstance(value, dict):
+        items = {key: _decode(item) for key, item in value.items() if key != "type"}
+        return _RECORDS[value["type"]](**items)
+    if isinstance(value, torch.Tensor):
+        return value.detach().numpy()
+    if isinstance(value, list):
+        return tuple(_decode(item) for item in value)
+    return value

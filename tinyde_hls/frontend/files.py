@@ -1,0 +1,140 @@
+"""Opening model files. Nothing here runs a file's code unless it is trusted."""
+
+import logging
+import pickle
+import sys
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import torch
+
+from tinyde_hls.errors import InputError
+from tinyde_hls.frontend.causes import cause
+
+_ZIP_MAGIC = b"PK\x03\x04"
+_PICKLE_MAGIC = b"\x80"
+
+
+def read_file(path: Path, *, trust: bool, definitions: ModuleType | None = None) -> Any:
+    """What a file holds: plain containers and tensors, or if trusted a module or a program.
+
+    Classes that a saved module needs and Python cannot find are looked up in ``definitions``.
+    """
+    entries = _archive_entries(path)
+    if "constants.pkl" in entries:
+        raise InputError(
+            f"{path} is a TorchScript file, which is not supported; save the original module with "
+            "tinyde_hls.save or torch.export.save."
+        )
+    with warnings.catch_warnings(action="ignore"):
+        if entries & {"archive_format", "serialized_exported_program.json"}:
+            _require_trust(path, "an exported program", trust)
+            return _load_program(path)
+        try:
+            # Given a file and not its name, torch does not choose a reader by the suffix.
+            with path.open("rb") as file:
+                return torch.load(file, map_location="cpu", weights_only=True)
+        except pickle.UnpicklingError:
+            _require_trust(path, "a file of Python objects", trust)
+        except Exception as error:
+            raise _damaged(path, cause(error)) from error
+        return _load_objects(path, definitions)
+
+
+def _archive_entries(path: Path) -> set[str]:
+    """The file names in a torch archive; none for torch's older format, a bare pickle."""
+    if path.suffix.lower() == ".onnx":
+        raise InputError(
+            f"{path}: ONNX models are not supported; save the torch module with tinyde_hls.save."
+        )
+    try:
+        with path.open("rb") as file:
+            start = file.read(len(_ZIP_MAGIC))
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {path}: {error.strerror}; give the path of a model file."
+        ) from error
+    if start.startswith(_PICKLE_MAGIC):
+        return set()
+    if start != _ZIP_MAGIC:
+        raise _damaged(path, "it is not in a torch format" if start else "it is empty")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            # torch skips the checksums, and would load changed weights without a word.
+            has_checksums = any(entry.CRC for entry in archive.infolist())
+            if has_checksums and (entry := archive.testzip()):
+                raise _damaged(path, f"wrong checksum for {entry}")
+            return {name.rpartition("/")[2] for name in archive.namelist()}
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
+        raise _damaged(path, "the archive is cut short or corrupt") from error
+
+
+def _require_trust(path: Path, what: str, trust: bool) -> None:
+    if not trust:
+        raise InputError(
+            f"{path} is {what}, which can run code when loaded; add --trust if you know where it "
+            "comes from, or use a state dict with --arch."
+        )
+
+
+def _load_program(path: Path) -> Any:
+    import tinyde_hls.nn  # noqa: F401  (registers the operator that ensembles are exported with)
+
+    # torch logs a traceback of its own for a file that it cannot read.
+    logger = logging.getLogger("torch.export")
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        with path.open("rb") as file:
+            return torch.export.load(file)
+    except Exception as error:
+        raise InputError(
+            f"torch {torch.__version__} cannot read the program {path} ({cause(error)}); export it "
+            "again with this version, on the CPU."
+        ) from error
+    finally:
+        logger.disabled = was_disabled
+
+
+def _load_objects(path: Path, definitions: ModuleType | None) -> Any:
+    class Unpickler(pickle.Unpickler):
+        def find_class(self, module: str, name: str) -> Any:
+            try:
+                return super().find_class(module, name)
+            except (AttributeError, ImportError) as error:
+                if hasattr(definitions, name):
+                    return getattr(definitions, name)
+                raise InputError(
+                    f"{path} needs the class {module}.{name}, which cannot be imported "
+                    f"({cause(error)}); name its file with --arch FILE.py:{name}."
+                ) from error
+
+    reader = ModuleType("reader")
+    vars(reader).update(Unpickler=Unpickler, load=pickle.load)
+    try:
+        with importing_from(path.parent, Path.cwd()), path.open("rb") as file:
+            return torch.load(file, map_location="cpu", weights_only=False, pickle_module=reader)
+    except InputError:
+        raise
+    except Exception as error:
+        raise _damaged(path, cause(error)) from error
+
+
+@contextmanager
+def importing_from(*folders: Path) -> Iterator[None]:
+    """Let a user's code import its neighbours, as it could when run as a script."""
+    before = list(sys.path)
+    sys.path.extend(str(folder.absolute()) for folder in folders)
+    try:
+        yield
+    finally:
+        sys.path[:] = before
+
+
+def _damaged(path: Path, why: str) -> InputError:
+    return InputError(f"{path} is damaged or is not a model ({why}); copy or save it again.")

@@ -1,0 +1,173 @@
+"""Importing torch modules and exported programs, checked against the original."""
+
+import copy
+import io
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stderr
+from functools import partial
+from math import ceil, lcm
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.export import ExportedProgram
+
+from tinyde_hls.errors import InputError
+from tinyde_hls.frontend.causes import cause
+from tinyde_hls.frontend.checks import check_graph
+from tinyde_hls.frontend.lowering import Imported, lower
+from tinyde_hls.frontend.trace import evaluate, trace
+from tinyde_hls.ir.arrays import Shape
+from tinyde_hls.nn.graph_module import GraphModule
+from tinyde_hls.nn.wrapper import Ensemble, ensembled_norms
+
+_CHECKED_ROWS = 5
+_TOLERANCE = 1e-3  # of the largest output
+_ENDINGS: dict[str | None, Callable[[Tensor], Tensor]] = {
+    None: lambda y: y,
+    "softmax": lambda y: y.softmax(-1),
+    "log_softmax": lambda y: y.log_softmax(-1),
+    "sigmoid": torch.sigmoid,
+}
+
+
+def import_module(module: nn.Module, input_shapes: Sequence[Shape]) -> Imported:
+    """Import a module, as it evaluates, for the first of ``input_shapes`` that it accepts."""
+    network = _evaluation_copy(module.network if isinstance(module, Ensemble) else module)
+    rows = _CHECKED_ROWS * lcm(*(norm.members for norm in ensembled_norms(network).values()))
+    with _quiet():
+        example = _accepted_example(network, rows, input_shapes)
+        try:
+            program = torch.export.export(network, (example.clone(),))
+        except Exception as error:
+            raise InputError(
+                f"torch.export cannot trace the model ({cause(error)}); make forward() a fixed "
+                "chain of layers that does not branch on the data."
+            ) from error
+        return _imported(program, example, network)
+
+
+def shapes_to_try(module: nn.Module, hints: Sequence[Shape]) -> list[Shape]:
+    """The shapes of some data, then the one that a module's first layer suggests."""
+    weighted = (m for m in module.modules() if isinstance(m, nn.Linear | nn.Conv1d | nn.Conv2d))
+    first = next(weighted, None)
+    if isinstance(first, nn.Linear):
+        return [*hints, (first.in_features,)]
+    # Data for one channel often comes without the channel axis.
+    return [*hints, *((1, *shape) for shape in hints if len(shape) < 3)]
+
+
+def import_program(program: ExportedProgram, input_shape: Shape | None = None) -> Imported:
+    """Import an exported program. ``input_shape`` fills in sizes that it leaves dynamic."""
+    example = torch.zeros(_program_input(program, input_shape))
+    with _quiet():
+        return _imported(program, example, partial(evaluate, program))
+
+
+def _imported(
+    program: ExportedProgram, example: Tensor, original: Callable[[Tensor], Tensor]
+) -> Imported:
+    try:
+        traced = trace(program, example)
+    except (RuntimeError, AssertionError) as error:
+        raise InputError(
+            f"The model does not run on shape {tuple(example.shape[1:])} ({cause(error)}); "
+            "check --input-shape."
+        ) from error
+    imported = lower(traced, tuple(example.shape[1:]))
+    check_graph(imported.graph)
+    _compare(imported, original, example.shape)
+    return imported
+
+
+def _compare(imported: Imported, original: Callable[[Tensor], Tensor], shape: Shape) -> None:
+    graph = imported.graph
+    module = GraphModule(graph).eval()
+    generator = torch.Generator().manual_seed(0)
+    for _ in range(ceil(_CHECKED_ROWS / shape[0])):
+        x = torch.randn(shape, generator=generator)
+        with torch.no_grad():
+            expected = _only_tensor(original(x.clone())).flatten()
+            found = module(x.reshape(-1, *graph.input_shape))
+            if found.numel() > expected.numel():  # the original takes the batch already repeated
+                found = module.forward_each(x.reshape(graph.members, -1, *graph.input_shape))
+        found = _ENDINGS[imported.ending](found).flatten()
+        if not expected.isfinite().all():
+            raise InputError(
+                "The model's outputs are not finite for inputs near 0; its parameters are too "
+                "large. Train it again with a lower learning rate."
+            )
+        error = (found - expected).abs().max() if found.shape == expected.shape else torch.inf
+        if not error <= _TOLERANCE * expected.abs().max() + 1e-6:
+            raise InputError(
+                f"The imported graph differs from the model by {error:.3g} on random inputs; "
+                "remove state, randomness and in-place changes of reused tensors from forward()."
+            )
+
+
+def _only_tensor(output: Any) -> Tensor:
+    """The tensor that a model returns, bare or as the one item of a container."""
+    while not isinstance(output, Tensor):
+        output = next(iter(output.values() if isinstance(output, dict) else output))
+    return output
+
+
+def _evaluation_copy(module: nn.Module) -> nn.Module:
+    # Pruning and weight_norm leave computed tensors on their layers, which deepcopy refuses.
+    computed = {
+        id(value): value.detach().clone()
+        for layer in module.modules()
+        for value in vars(layer).values()
+        if isinstance(value, Tensor) and not value.is_leaf
+    }
+    network = copy.deepcopy(module, computed).to("cpu", torch.float32).eval()
+    for norm in ensembled_norms(network).values():
+        norm.sequential = False
+    return network.module if isinstance(network, nn.DataParallel) else network
+
+
+def _accepted_example(network: nn.Module, rows: int, shapes: Sequence[Shape]) -> Tensor:
+    failures = []
+    for shape in shapes:
+        try:
+            with torch.no_grad():
+                network(torch.zeros(rows, *shape))
+        except Exception as error:
+            failures.append(f"shape {tuple(shape)} ({cause(error)})")
+        else:
+            return torch.zeros(rows, *shape)
+    problem = f"does not run on {failures[0]}" if failures else "does not record its input shape"
+    raise InputError(
+        f"The model {problem}; give the shape of one sample with --input-shape, such as 3,32,32."
+    )
+
+
+def _program_input(program: ExportedProgram, input_shape: Shape | None) -> Shape:
+    names = program.graph_signature.user_inputs
+    inputs = [node.meta.get("val") for node in program.graph.nodes if node.name in names]
+    if len(names) != 1 or len(inputs) != 1 or not isinstance(inputs[0], Tensor):
+        raise InputError(f"The program takes {len(names)} inputs; export it with one tensor.")
+    if inputs[0].dtype != torch.float32 or inputs[0].dim() < 2:
+        raise InputError(
+            f"The program takes {inputs[0].dtype} of shape {tuple(inputs[0].shape)}; export it "
+            "for a batch of float32 samples."
+        )
+    saved = program.example_inputs
+    examples = [*saved[0], *saved[1].values()] if saved else []
+    sizes = _only_tensor(examples).shape if examples else inputs[0].shape
+    rows, *sample = (size if isinstance(size, int) else None for size in sizes)
+    is_dynamic = not all(isinstance(size, int) for size in inputs[0].shape[1:])
+    if input_shape is not None and is_dynamic:
+        return (rows or _CHECKED_ROWS, *input_shape)
+    known = tuple(size for size in sample if size is not None)
+    if len(known) < len(sample):
+        raise InputError("The program's input has dynamic sizes; fix them with --input-shape.")
+    return (rows or _CHECKED_ROWS, *known)
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """torch.export prints whole graphs when it fails, and warnings that a user cannot act on."""
+    with warnings.catch_warnings(action="ignore"), redirect_stderr(io.StringIO()):
+        yield

@@ -1,0 +1,122 @@
+"""Loading any kind of model file."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from math import prod
+from pathlib import Path
+
+import numpy as np
+from torch import nn
+from torch.export import ExportedProgram
+
+from tinyde_hls.data import Data, Dataset, read_data
+from tinyde_hls.errors import InputError
+from tinyde_hls.frontend.architectures import Architecture
+from tinyde_hls.frontend.checkpoint import decode_checkpoint, is_checkpoint
+from tinyde_hls.frontend.files import read_file
+from tinyde_hls.frontend.importer import import_module, import_program, shapes_to_try
+from tinyde_hls.frontend.lowering import Imported
+from tinyde_hls.frontend.meaning import as_model, stated_scaling
+from tinyde_hls.frontend.merge import merge
+from tinyde_hls.frontend.options import ModelOptions
+from tinyde_hls.frontend.state_dicts import find_parameters, restore
+from tinyde_hls.ir.arrays import Array, Shape
+from tinyde_hls.ir.model import Model
+
+_log = logging.getLogger("tinyde_hls")
+
+
+def load_model(
+    paths: Sequence[Path],
+    options: ModelOptions,
+    *,
+    data: Data | None = None,
+    target: str | None = None,
+) -> Model:
+    """Load one model file, or join the members in several.
+
+    ``data`` is read only if a file leaves the input shape or the task open.
+    """
+    if not paths:
+        raise InputError("No model file was given; name one.")
+    loader = _Loader(options, data, target)
+    models = [loader.load(Path(path)) for path in paths]
+    return models[0] if len(models) == 1 else merge(models, paths)
+
+
+class _Loader:
+    def __init__(self, options: ModelOptions, data: Data | None, target: str | None) -> None:
+        self._options = options
+        self._data = data
+        self._target = target
+        self._architecture = Architecture(options.arch, options.arch_args) if options.arch else None
+
+    def load(self, path: Path) -> Model:
+        definitions = self._architecture.definitions if self._architecture else None
+        content = read_file(path, trust=self._options.trust, definitions=definitions)
+        if is_checkpoint(content):
+            model = decode_checkpoint(content, path)
+            _check_agreement(model, self._options, path)
+            return model
+        imported = self._import(content, path)
+        labels = None if self._options.stated_task else self._labels(imported.graph.input_shape)
+        model = as_model(imported, self._options, labels)
+        if self._options.stated_task is None:  # later files of the ensemble follow the first
+            self._options = replace(self._options, task=model.task)
+        return model
+
+    def _import(self, content: object, path: Path) -> Imported:
+        stated = self._options.input_shape
+        if isinstance(content, ExportedProgram):
+            imported = import_program(content, stated)
+            if stated is not None and prod(stated) != prod(imported.graph.input_shape):
+                raise _disagreement(path, "--input-shape", stated, imported.graph.input_shape)
+            return imported
+        found = find_parameters(content)
+        if found is None:
+            raise InputError(
+                f"{path} holds a {type(content).__name__} with no model in it; give a checkpoint, "
+                "a saved module, a state dict or a .pt2 file."
+            )
+        shapes = [stated] if stated else [self._dataset.x.shape[1:]] if self._dataset else []
+        if not isinstance(found, nn.Module):
+            if self._architecture is None:
+                raise InputError(
+                    f"{path} is a state dict, which has no architecture; name it with --arch "
+                    "FILE.py:CLASS, or --arch and a built-in name."
+                )
+            found = restore(found, self._architecture, shapes, path)
+        return import_module(found, shapes if stated else shapes_to_try(found, shapes))
+
+    @cached_property
+    def _dataset(self) -> Dataset | None:
+        return None if self._data is None else read_data(self._data, target=self._target)
+
+    def _labels(self, input_shape: Shape) -> Array | None:
+        dataset = self._dataset
+        # If the sizes differ, the last column of a CSV was a feature and not a label.
+        return dataset.y if dataset and dataset.x[0].size == prod(input_shape) else None
+
+
+def _check_agreement(model: Model, options: ModelOptions, path: Path) -> None:
+    """A checkpoint knows all that the options could say, so they may only repeat it."""
+    shape = None if options.input_shape is None else tuple(options.input_shape)
+    for option, stated, stored in (
+        ("--input-shape", shape, model.graph.input_shape),
+        ("--task", options.task, model.task),
+        ("--head", options.head, model.head),
+    ):
+        if stated not in (None, stored):
+            raise _disagreement(path, option, stated, stored)
+    if options.normalize is not None:
+        scaling = stated_scaling(options, model.graph.input_shape[0])
+        if not np.allclose([scaling.mean, scaling.std], [model.inputs.mean, model.inputs.std]):
+            raise InputError(f"{path} carries its own standardization; drop --normalize.")
+    if options.arch is not None:
+        _log.info("%s holds its own architecture, so --arch is not used", path)
+
+
+def _disagreement(path: Path, option: str, stated: object, stored: object) -> InputError:
+    return InputError(f"{option} is {stated}, but {path} was saved with {stored}; drop {option}.")

@@ -1,0 +1,102 @@
+"""What an imported network's inputs and outputs mean."""
+
+import logging
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+
+from tinyde_hls.errors import InputError
+from tinyde_hls.frontend.lowering import Imported
+from tinyde_hls.frontend.options import ModelOptions
+from tinyde_hls.ir.arrays import Array
+from tinyde_hls.ir.float_graph import Flatten, FloatGraph
+from tinyde_hls.ir.model import Head, Model, Standardization
+
+_log = logging.getLogger("tinyde_hls")
+
+
+def as_model(imported: Imported, options: ModelOptions, labels: Array | None = None) -> Model:
+    """The network with its head. Inputs and targets are left as they are, but for --normalize."""
+    graph = _with_vector_output(imported.graph, options)
+    (outputs,) = graph.output_shape
+    head = cast(Head | None, options.head) or _inferred_head(imported, outputs, options, labels)
+    _check_head(head, outputs, imported)
+    model = Model(graph, head, stated_scaling(options, graph.input_shape[0]))
+    if model.task == "regression":
+        count = outputs // 2 if head == "mean-variance" else outputs
+        model = replace(model, targets=Standardization(np.zeros(count), np.ones(count)))
+    return model
+
+
+def stated_scaling(options: ModelOptions, channels: int) -> Standardization:
+    mean, std = options.normalize or ([0.0], [1.0])
+    if not {len(mean), len(std)} <= {1, channels}:
+        raise InputError(
+            f"--normalize has {len(mean)} means and {len(std)} deviations, but the input has "
+            f"{channels} channels; give one of each, or {channels}."
+        )
+    return Standardization(
+        np.resize(np.array(mean, float), channels), np.resize(np.array(std, float), channels)
+    )
+
+
+def _with_vector_output(graph: FloatGraph, options: ModelOptions) -> FloatGraph:
+    shape, last = graph.output_shape, graph.nodes[-1].name
+    if len(shape) == 1:
+        return graph
+    if max(shape[1:]) > 1 and options.stated_task != "regression":
+        raise InputError(
+            f"Layer '{last}' ends the model with a map of shape {shape}, and segmentation is not "
+            "supported; end with a vector, or add --task regression to predict every value."
+        )
+    return replace(graph, nodes=(*graph.nodes, Flatten(f"{last}.flatten", last)))
+
+
+def _inferred_head(
+    imported: Imported, outputs: int, options: ModelOptions, labels: Array | None
+) -> Head:
+    task = options.task
+    if task is None:
+        is_classifier, evidence = _looks_like_classifier(imported, outputs, labels)
+        task = "classification" if is_classifier else "regression"
+        _log.info("Task: %s, inferred from %s (--task overrides it)", task, evidence)
+    if task == "regression":
+        return "values"
+    return "binary" if outputs == 1 else "logits"
+
+
+def _looks_like_classifier(
+    imported: Imported, outputs: int, labels: Array | None
+) -> tuple[bool, str]:
+    if imported.ending is not None:
+        return True, f"the final {imported.ending}"
+    if labels is None:
+        return outputs > 1, f"the model's {outputs} output{'s' if outputs > 1 else ''}"
+    is_whole = labels.ndim == 1 and not (labels % 1).any()
+    return bool(is_whole and labels.min() >= 0 and labels.max() < max(outputs, 2)), "the labels"
+
+
+def _check_head(head: Head, outputs: int, imported: Imported) -> None:
+    if imported.ending == "sigmoid" and outputs > 1:
+        raise InputError(
+            f"The model ends in a sigmoid over {outputs} outputs, and multi-label classifiers are "
+            "not supported; remove the sigmoid and use --task regression to get its logits."
+        )
+    if imported.ending is not None:
+        wanted = "binary" if imported.ending == "sigmoid" else "logits"
+        if head != wanted:
+            raise InputError(
+                f"The model ends in a {imported.ending}, which goes with --head {wanted} and not "
+                f"{head}; use --task classification, or remove that layer."
+            )
+    fits, needed = {
+        "logits": (outputs > 1, "2 or more"),
+        "binary": (outputs == 1, "exactly 1"),
+        "values": (True, "any number"),
+        "mean-variance": (outputs % 2 == 0, "an even number"),
+    }[head]
+    if not fits:
+        raise InputError(
+            f"The model has {outputs} outputs, and --head {head} needs {needed}; change the head."
+        )

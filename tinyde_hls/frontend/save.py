@@ -1,0 +1,66 @@
+"""Saving a user's own module as a checkpoint."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import nn
+
+from tinyde_hls.data import Dataset, fit_shape, read_data
+from tinyde_hls.errors import InputError
+from tinyde_hls.frontend.checkpoint import calibration_sample, check_output, write_checkpoint
+from tinyde_hls.frontend.importer import import_module, shapes_to_try
+from tinyde_hls.frontend.meaning import as_model
+from tinyde_hls.frontend.options import ModelOptions
+
+
+def save(
+    module: nn.Module,
+    path: str | os.PathLike[str],
+    *,
+    calibration: ArrayLike | torch.Tensor | None = None,
+    input_shape: Sequence[int] | None = None,
+    task: str | None = None,
+    head: str | None = None,
+    normalize: tuple[ArrayLike, ArrayLike] | None = None,
+) -> Path:
+    """Write a checkpoint of a plain or ensembled module, as it evaluates.
+
+    ``calibration`` is a batch of typical inputs, as they are before ``normalize``. With it the
+    checkpoint compiles without data, and ``input_shape`` is not needed. ``normalize`` is the
+    (mean, deviation) that the module's inputs were scaled with: one value, or one a channel.
+    """
+    if not isinstance(module, nn.Module):
+        raise InputError(
+            f"Cannot save a {type(module).__name__}; pass the torch.nn.Module, then the path."
+        )
+    output = Path(path)
+    check_output(output)
+    shape = None if input_shape is None else tuple(input_shape)
+    scaling = None if normalize is None else (_floats(normalize[0]), _floats(normalize[1]))
+    options = ModelOptions(input_shape=shape, task=task, head=head, normalize=scaling)
+    dataset = None if calibration is None else _dataset(calibration)
+
+    hints = [] if dataset is None else [dataset.x.shape[1:]]
+    model = as_model(
+        import_module(module, [shape] if shape else shapes_to_try(module, hints)), options
+    )
+    if dataset is not None:
+        x = fit_shape(dataset, model.graph.input_shape, source="The calibration data").x
+        model = replace(model, calibration=calibration_sample(x))
+    write_checkpoint(model, output)
+    return output
+
+
+def _floats(values: ArrayLike) -> list[float]:
+    return [float(value) for value in np.ravel(values)]
+
+
+def _dataset(inputs: ArrayLike | torch.Tensor) -> Dataset:
+    if isinstance(inputs, torch.Tensor):
+        inputs = inputs.detach().cpu().numpy()
+    return read_data(Dataset(np.asarray(inputs)))

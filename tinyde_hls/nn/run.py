@@ -1,0 +1,40 @@
+"""Running a model in floating point."""
+
+from math import prod
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tinyde_hls.ir.arrays import Array, Reals, as_reals
+from tinyde_hls.ir.float_graph import FloatGraph
+from tinyde_hls.ir.model import Model, Standardization
+from tinyde_hls.nn.graph_module import GraphModule
+
+_VALUES_PER_BATCH = 1 << 23
+
+
+def run_members(model: Model, x: Array) -> Reals:
+    """Each member's raw outputs, float32 ``[M, N, ...]``, for inputs in the user's units."""
+    graph = model.graph
+    module = GraphModule(graph).eval()
+    results = np.empty((graph.members, len(x), *graph.output_shape), np.float32)
+    batch = rows_per_batch(graph)
+    with torch.inference_mode():
+        for start in range(0, len(x), batch):
+            rows = slice(start, start + batch)
+            results[:, rows] = module(standardized(x[rows], model.inputs)).numpy()
+    return results
+
+
+def standardized(x: Array, inputs: Standardization) -> Tensor:
+    """What the graph reads for a batch ``[B, C, ...]`` in the user's units."""
+    per_channel = (-1, *[1] * (x.ndim - 2))
+    values = (as_reals(x) - inputs.mean.reshape(per_channel)) / inputs.std.reshape(per_channel)
+    return torch.from_numpy(values.astype(np.float32))
+
+
+def rows_per_batch(graph: FloatGraph) -> int:
+    """A batch size at which all the members' activations take a few tens of megabytes."""
+    values = graph.members * sum(prod(shape) for shape in graph.shapes().values())
+    return max(1, _VALUES_PER_BATCH // values)

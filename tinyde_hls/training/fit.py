@@ -1,0 +1,162 @@
+"""The training loop."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from math import ceil, cos, isfinite, pi
+
+import torch
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+from torch import Tensor
+
+from tinyde_hls.data import Dataset
+from tinyde_hls.errors import InputError
+from tinyde_hls.ir.model import Model, Task
+from tinyde_hls.nn.graph_module import GraphModule
+from tinyde_hls.nn.norm import EnsembleNorm
+from tinyde_hls.nn.run import rows_per_batch, standardized
+from tinyde_hls.training.losses import head_loss
+from tinyde_hls.training.targets import training_targets
+
+_BATCH = 32  # rows for each member in a step
+_WARM_UP = 0.1  # share of the steps
+_STEPS = 5000  # what the default number of epochs aims at
+_FEWEST_EPOCHS = 3
+_STATISTICS_ROWS = 8192
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    learning_rate: float
+    weight_decay: float  # on shared weights only: on the tables it would pull members together
+    most_epochs: int
+    # The share of steps that use batch statistics. Their noise would be learnt as the variance
+    # of a regression, so the remaining steps use the statistics of the data set.
+    noisy_share: float
+
+
+_RECIPES: dict[Task, _Recipe] = {
+    "classification": _Recipe(1e-2, 0.05, most_epochs=25, noisy_share=1.0),
+    "regression": _Recipe(1e-2, 0.05, most_epochs=100, noisy_share=0.8),
+}
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed torch inside the block, and leave the caller's random state as it was."""
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        yield
+
+
+def default_epochs(task: Task, rows: int) -> int:
+    epochs = ceil(_STEPS / ceil(rows / _BATCH))
+    return max(_FEWEST_EPOCHS, min(epochs, _RECIPES[task].most_epochs))
+
+
+def fit(
+    model: Model,
+    dataset: Dataset,
+    *,
+    epochs: int | None = None,
+    only: Iterable[str] | None = None,
+    pace: float = 1.0,
+) -> Model:
+    """Train all members together. In an epoch each sees every row once, in an order of its own.
+
+    ``only`` names the norms to train while all else is frozen. ``pace`` scales the learning rate.
+    """
+    targets = training_targets(model, dataset)
+    rows, members, recipe = len(targets), model.graph.members, _RECIPES[model.task]
+    epochs = default_epochs(model.task, rows) if epochs is None else epochs
+    batches = ceil(rows / _BATCH)
+    steps = epochs * batches
+
+    module = GraphModule(model.graph).eval().requires_grad_(only is None)
+    norms = [module.norms()[name] for name in (module.norms() if only is None else only)]
+    for norm in norms:
+        norm.train().requires_grad_()
+    optimizer = _optimizer(module, norms, recipe)
+    last_noisy_step = ceil(recipe.noisy_share * steps)
+
+    with _progress() as progress:
+        title = f"Training {members} member{'s' if members > 1 else ''}"
+        bar = progress.add_task(title, total=steps, status="")
+        for step, picks in enumerate(_batches(rows, members, batches, epochs), start=1):
+            for group in optimizer.param_groups:
+                group["lr"] = pace * recipe.learning_rate * _schedule(step, steps)
+            x = standardized(dataset.x[picks.flatten().numpy()], model.inputs)
+            outputs = module.forward_each(x.reshape(*picks.shape, *x.shape[1:]))
+            loss = head_loss(model.head, outputs.flatten(0, 1), targets[picks.flatten()])
+            _check_finite(loss.item(), step)
+            optimizer.zero_grad()
+            torch.autograd.backward(loss)
+            torch.nn.utils.clip_grad_norm_(module.parameters(), 1.0, foreach=True)
+            optimizer.step()
+            if step == last_noisy_step:
+                _settle_statistics(module, norms, model, dataset)
+            status = f"epoch {ceil(step / batches)}/{epochs}  loss {loss.item():.3f}"
+            progress.update(bar, completed=step, status=status)
+    return replace(model, graph=module.to_graph())
+
+
+def _optimizer(
+    module: GraphModule, norms: list[EnsembleNorm], recipe: _Recipe
+) -> torch.optim.Optimizer:
+    tables = {table for norm in norms for table in norm.parameters()}
+    weights: list[Tensor] = []
+    others: list[Tensor] = []
+    for parameter in module.parameters():
+        if parameter.requires_grad:
+            is_weight = parameter.dim() > 1 and parameter not in tables
+            (weights if is_weight else others).append(parameter)
+    groups = [
+        {"params": weights, "weight_decay": recipe.weight_decay},
+        {"params": others, "weight_decay": 0.0},
+    ]
+    return torch.optim.AdamW(groups, fused=True)
+
+
+def _batches(rows: int, members: int, batches: int, epochs: int) -> Iterator[Tensor]:
+    """Row numbers ``[M, B]``. Batches are of even size, as a tiny last one has wild statistics."""
+    for _ in range(epochs):
+        orders = torch.stack([torch.randperm(rows) for _ in range(members)])
+        yield from orders.tensor_split(batches, dim=1)
+
+
+def _schedule(step: int, steps: int) -> float:
+    """A linear rise, then half a cosine down."""
+    return min(1.0, step / (_WARM_UP * steps)) * 0.5 * (1 + cos(pi * (step - 1) / steps))
+
+
+def _settle_statistics(
+    module: GraphModule, norms: list[EnsembleNorm], model: Model, dataset: Dataset
+) -> None:
+    """Replace the running statistics with averages over many rows, and freeze them."""
+    sample = torch.randperm(len(dataset.x))[:_STATISTICS_ROWS]
+    parts = sample.tensor_split(ceil(len(sample) / max(_BATCH, rows_per_batch(model.graph))))
+    with torch.no_grad():
+        for count, picks in enumerate(parts, start=1):
+            for norm in norms:
+                norm.momentum = 1 / count
+            module(standardized(dataset.x[picks.numpy()], model.inputs))
+    module.eval()
+
+
+def _check_finite(loss: float, step: int) -> None:
+    if not isfinite(loss):
+        raise InputError(
+            f"The loss became {loss} at step {step}; check the data for extreme values, and that "
+            "it is scaled as the model expects (--normalize)."
+        )
+
+
+def _progress() -> Progress:
+    return Progress(
+        TextColumn("{task.description}"),
+        BarColumn(bar_width=24),
+        TextColumn("{task.fields[status]}"),
+        TimeRemainingColumn(elapsed_when_finished=True),
+        console=Console(stderr=True),
+    )

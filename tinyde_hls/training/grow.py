@@ -1,0 +1,74 @@
+"""Adding members to an ensemble."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import torch
+
+from tinyde_hls.data import Dataset
+from tinyde_hls.errors import InputError
+from tinyde_hls.ir.float_graph import FloatGraph, Node, Norm
+from tinyde_hls.ir.model import Model
+from tinyde_hls.nn.graph_module import to_array
+from tinyde_hls.nn.members import first_members, join_members, norm_rows
+from tinyde_hls.nn.norm import check_member_count, scatter
+from tinyde_hls.nn.wrapper import last_norms
+from tinyde_hls.training.fit import fit, seeded
+from tinyde_hls.training.insertion import with_norms
+
+
+def add_members(
+    model: Model,
+    dataset: Dataset,
+    members: int,
+    *,
+    seed: int = 0,
+    last: int | None = None,
+    epochs: int | None = None,
+) -> Model:
+    """The model with ``members`` members. Its weights and present members do not change.
+
+    ``dataset`` is labelled data as ``read_data_for`` gives it. Of a single network, all norms or
+    the ``last`` few are ensembled; if it has none, they are inserted.
+    """
+    check_member_count(members)
+    if members <= model.graph.members:
+        return replace(model, graph=first_members(model.graph, members))
+    with seeded(seed):
+        model = with_norms(model, dataset.x)
+        names = norms_to_ensemble(model.graph, last)
+        untrained = _new_members(model.graph, members - model.graph.members, names)
+        trained = fit(replace(model, graph=untrained), dataset, epochs=epochs, only=names)
+    return replace(model, graph=join_members([model.graph, trained.graph]))
+
+
+def resized(graph: FloatGraph, members: int, last: int | None) -> FloatGraph:
+    """The graph with ``members`` members, of which any new ones are yet to be trained."""
+    names = norms_to_ensemble(graph, last)
+    if members <= graph.members:
+        return first_members(graph, members)
+    return join_members([graph, _new_members(graph, members - graph.members, names)])
+
+
+def norms_to_ensemble(graph: FloatGraph, last: int | None) -> Sequence[str]:
+    norms = [node for node in graph.nodes if isinstance(node, Norm)]
+    chosen = last_norms([norm.name for norm in norms], last)
+    ensembled = [norm.name for norm in norms if len(norm.kinds) > 1]
+    if ensembled and last is not None and ensembled != chosen:
+        raise InputError(
+            f"The model's members already differ in {', '.join(ensembled)}, which are not its "
+            f"last {last} norm layers; drop --ensemble-last."
+        )
+    return ensembled or chosen
+
+
+def _new_members(graph: FloatGraph, count: int, names: Sequence[str]) -> FloatGraph:
+    """``count`` members that start at random around member 0 in the named norms."""
+
+    def renewed(node: Node) -> Node:
+        if not isinstance(node, Norm) or node.name not in names:
+            return node
+        gamma, beta = scatter(torch.tensor(node.gamma[0]), torch.tensor(node.beta[0]), count)
+        return replace(norm_rows(node, [0] * count), gamma=to_array(gamma), beta=to_array(beta))
+
+    return replace(graph, nodes=tuple(renewed(node) for node in graph.nodes), members=count)

@@ -1,0 +1,34 @@
+"""The loss that goes with each head."""
+
+from typing import assert_never
+
+from torch import Tensor
+from torch.nn import functional
+
+from tinyde_hls.ir.model import Head
+
+_BETA = 0.5
+_SMALLEST_VARIANCE = 1e-6
+
+
+def head_loss(head: Head, outputs: Tensor, targets: Tensor) -> Tensor:
+    """The mean loss of raw outputs ``[B, K]`` for labels ``[B]`` or real targets ``[B, D]``."""
+    match head:
+        case "logits":
+            return functional.cross_entropy(outputs, targets)
+        case "binary":
+            return functional.binary_cross_entropy_with_logits(outputs[:, 0], targets.float())
+        case "values":
+            return functional.mse_loss(outputs, targets)
+        case "mean-variance":
+            return _beta_nll(outputs, targets)
+        case _:
+            assert_never(head)
+
+
+def _beta_nll(outputs: Tensor, targets: Tensor) -> Tensor:
+    """The Gaussian loss, reweighted so that hard rows cannot be excused by a large variance."""
+    mean, raw_variance = outputs.chunk(2, dim=1)
+    variance = functional.softplus(raw_variance) + _SMALLEST_VARIANCE
+    nll = 0.5 * (variance.log() + (targets - mean).square() / variance)
+    return (nll * variance.detach().pow(_BETA)).mean()

@@ -1,0 +1,70 @@
+"""Labels: what task they pose, and what the loss compares outputs with."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tinyde_hls.data import Dataset
+from tinyde_hls.errors import InputError
+from tinyde_hls.ir.arrays import Array
+from tinyde_hls.ir.model import Model
+
+_log = logging.getLogger("tinyde_hls")
+
+_FEW_CLASSES = 20
+_ROWS_PER_CLASS = 5  # on average, below which many whole numbers look like measurements
+
+
+def labels_of(dataset: Dataset) -> Array:
+    if dataset.y is None:
+        raise InputError(
+            "The data has no labels to train on; give a .npz with an array 'y', or a CSV with a "
+            "target column."
+        )
+    if len(dataset.y) < 2:
+        raise InputError("The data has only 1 row, and training needs at least 2; give more data.")
+    return dataset.y
+
+
+def infer_task(dataset: Dataset) -> str:
+    """Classification for names, for few whole numbers, and for many that count up from 0 or 1."""
+    y = labels_of(dataset)
+    is_classes = dataset.class_names is not None
+    if not is_classes and y.ndim == 1 and y.dtype.kind == "i":
+        values = np.unique(y)
+        counts_up = values[0] in (0, 1) and values[-1] - values[0] + 1 == len(values)
+        is_many = counts_up and len(y) >= _ROWS_PER_CLASS * len(values)
+        is_classes = len(values) <= _FEW_CLASSES or is_many
+    task = "classification" if is_classes else "regression"
+    _log.info("Task: %s, inferred from the labels (--task overrides it)", task)
+    return task
+
+
+def with_class_indices(dataset: Dataset) -> Dataset:
+    """Labels as 0, 1, 2, ...; other numbers, such as -1 and 1, become the classes' names."""
+    y = labels_of(dataset)
+    if y.ndim != 1 or (y % 1).any():
+        found = f"shape {y.shape}" if y.ndim != 1 else f"the value {y[y % 1 != 0][0]!s}"
+        raise InputError(
+            f"Classification needs one whole number or name a row, but the labels have {found}; "
+            "use --task regression, or correct the labels."
+        )
+    values, indices = np.unique(y.astype(np.int64), return_inverse=True)
+    if len(values) < 2:
+        raise InputError("All rows have the same label; give data with at least 2 classes.")
+    # A class may be absent from the training rows without renumbering the others.
+    if dataset.class_names is not None or (values[0] == 0 and values[-1] < 2 * len(values)):
+        return replace(dataset, y=y.astype(np.int64))
+    return replace(dataset, y=indices, class_names=tuple(str(value) for value in values))
+
+
+def training_targets(model: Model, dataset: Dataset) -> Tensor:
+    """Class indices ``[N]``, or standardized targets ``[N, D]``."""
+    y = labels_of(dataset)
+    if model.targets is None:
+        return torch.from_numpy(y.astype(np.int64))
+    scaled = (y.reshape(len(y), -1) - model.targets.mean) / model.targets.std
+    return torch.from_numpy(scaled.astype(np.float32))
