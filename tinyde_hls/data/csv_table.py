@@ -60,9 +60,8 @@ def read_table(path: Path) -> Table:
             f"{path} is not UTF-8 text. Save it as 'CSV UTF-8', or give a .npz or .npy file."
         ) from error
 
-    samples = {mark: list(islice(_split(path, text, mark), _SAMPLE_ROWS)) for mark in _SEPARATORS}
-    separator = max(samples, key=lambda mark: sum(map(_count_numbers, samples[mark])))
-    sample = samples[separator]
+    separator = _separator(text)
+    sample = list(islice(_split(path, text, separator), _SAMPLE_ROWS))
     if not any(map(_count_numbers, sample)):
         raise InputError(f"{path} has no rows of numbers. Give a table with one sample a line.")
 
@@ -75,12 +74,26 @@ def read_table(path: Path) -> Table:
     return Table(path, text, separator, None, width, first.line)
 
 
+def _separator(text: list[str]) -> str:
+    """The one that leaves the most numbers. ``csv.Sniffer`` trips on titles and decimal commas."""
+    lines = list(islice(filter(str.strip, text), _SAMPLE_ROWS))
+
+    def numbers(mark: str) -> int:
+        cells = (cell for line in lines for cell in line.split(mark))
+        return sum(is_number(cell.strip().strip('"')) for cell in cells)
+
+    return max(_SEPARATORS, key=numbers)
+
+
 def _split(path: Path, text: list[str], separator: str) -> Iterator[Row]:
     """The rows that are not blank, without the empty cells that spreadsheets pad them with."""
     reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
     line = 1
     try:
         for padded in reader:
+            # The reader takes the samples after a stray quote for the rest of that cell.
+            if reader.line_num > line and "".join(text[line - 1 : reader.line_num]).count('"') % 2:
+                raise csv.Error("a cell runs on into the next lines")
             cells = [cell.strip() for cell in padded]
             while cells and not cells[-1]:
                 cells.pop()

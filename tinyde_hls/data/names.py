@@ -1,4 +1,4 @@
-"""Matches the names of columns and classes as a reader would: letter case does not count."""
+"""Matches the names of columns and classes as a reader would, whatever their case or spacing."""
 
 import re
 import unicodedata
@@ -41,4 +41,5 @@ def listed(names: Sequence[str]) -> str:
 
 
 def _key(name: str) -> str:
-    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", name)).strip().casefold()
+    words = re.sub(r"[\s_\0]+", " ", unicodedata.normalize("NFKC", name))
+    return words.strip().rstrip(".").casefold()
