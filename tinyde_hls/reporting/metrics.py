@@ -5,9 +5,10 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from tinyde_hls.ir.arrays import Array
+from tinyde_hls.ir.formats import PROBABILITY_BITS
 
 # Fixed point rounds smaller probabilities to 0. Both engines get the floor, to stay comparable.
-PROBABILITY_FLOOR = 2.0**-16
+PROBABILITY_FLOOR = 2.0**-PROBABILITY_BITS
 _Z_95 = float(stats.norm.ppf(0.975))
 
 
