@@ -57,7 +57,7 @@ class _Cells:
         self._columns = [*features] if target is None else [*features, target]
 
     def features(self, row: Row) -> list[float]:
-        if self._decimal_mark == ".":
+        if self._points_are_decimal or "." not in "".join(row.cells):
             # Most rows are plain, and the patterns take ten times as long as this.
             try:
                 values = [float(row.cells[column]) for column in self._features]
@@ -94,6 +94,13 @@ class _Cells:
         marks = decimal_marks([cells[column] for column in self._columns] for _, cells in rows)
         return marks.pop() if len(marks) == 1 else None
 
+    @cached_property
+    def _points_are_decimal(self) -> bool:
+        if self._decimal_mark is None:
+            # Where points group thousands, spreadsheets separate cells with semicolons.
+            return self._table.separator != ";"
+        return self._decimal_mark == "."
+
     def _number(self, cell: str, line: int, column: int) -> float:
         values = readings(cell)
         if not values:
@@ -113,8 +120,7 @@ class _Cells:
     def _one_of(self, values: dict[str, float], cell: str, line: int, column: int) -> float:
         if self._decimal_mark is not None:
             return values[self._decimal_mark]
-        # Where points group thousands, spreadsheets separate cells with semicolons.
-        if "." in cell and self._table.separator != ";":
+        if "." in cell and self._points_are_decimal:
             return values["."]
         small, large = sorted(values.values(), key=abs)
         raise InputError(
