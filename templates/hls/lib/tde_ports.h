@@ -1,0 +1,94 @@
+// The two AXI4-Stream ports.
+#ifndef TDE_PORTS_H
+#define TDE_PORTS_H
+
+#include "tde_types.h"
+
+namespace tde {
+
+// Takes ITEMS codes from the slots of each beat. After an early TLAST the rest of the frame is
+// zeros; after a missing one, beats are dropped up to the next TLAST. Both set `bad`.
+template <class C, class Beat, class Out, class Flag>
+void receive(hls::stream<Beat>& port, hls::stream<Out>& output, hls::stream<Flag>& bad) {
+  bool ended = false;
+  bool early = false;
+  for (int word = 0; word < C::BEATS; ++word) {
+#pragma HLS PIPELINE II = 1
+    ap_uint<C::BEAT_BITS> data = 0;
+    early = ended;
+    if (!ended) {
+      const Beat beat = port.read();
+      data = beat.data;
+      ended = beat.last;
+    }
+    Out y;
+    for (int i = 0; i < C::ITEMS; ++i) {
+      y.items[i] = data.range(i * C::SLOT_BITS + C::BITS - 1, i * C::SLOT_BITS);
+    }
+    output.write(y);
+  }
+  Flag flag;
+  flag.items[0] = early || !ended;
+  bad.write(flag);
+  while (!ended) {
+#pragma HLS PIPELINE II = 1
+    ended = port.read().last;
+  }
+}
+
+// Cuts each word into beats of SLOTS slots. The TAIL items after a word's ITEMS are sent only with
+// the last of every WORDS words. Spare slots are zero.
+template <class C, class In, class Out>
+void slots(hls::stream<In>& input, hls::stream<Out>& output) {
+  constexpr int SHORT_BEATS = (C::ITEMS + C::SLOTS - 1) / C::SLOTS;
+  constexpr int LONG_BEATS = (In::SIZE + C::SLOTS - 1) / C::SLOTS;
+  constexpr int BEATS = C::FRAME_WORDS / C::WORDS * ((C::WORDS - 1) * SHORT_BEATS + LONG_BEATS);
+  In x = In();
+#pragma HLS ARRAY_PARTITION variable = x.items type = complete
+  Counter<C::WORDS> word;
+  int first = 0;
+  for (int beat = 0; beat < BEATS; ++beat) {
+#pragma HLS PIPELINE II = 1
+    if (first == 0) x = input.read();
+    const int count = word.last() ? +In::SIZE : +C::ITEMS;
+    Out y;
+    for (int i = 0; i < C::SLOTS; ++i) {
+      y.items[i] = first + i < count ? x.items[first + i] : typename In::Item(0);
+    }
+    output.write(y);
+    first += C::SLOTS;
+    if (first >= count) {
+      first = 0;
+      word.step();
+    }
+  }
+}
+
+// BEATS beats of a result, then its status beat with TLAST.
+template <class C, class In, class Flag, class Beat>
+void send(hls::stream<In>& input, hls::stream<Flag>& bad, hls::stream<Beat>& port) {
+  constexpr int SLOT_BITS = C::BEAT_BITS / In::SIZE;
+  constexpr int BAD_FRAME_BIT = 1;
+  for (int word = 0; word <= C::BEATS; ++word) {
+#pragma HLS PIPELINE II = 1
+    ap_uint<C::BEAT_BITS> data = 0;
+    if (word < C::BEATS) {
+      const In x = input.read();
+      for (int i = 0; i < In::SIZE; ++i) {
+        data.range((i + 1) * SLOT_BITS - 1, i * SLOT_BITS) = x.items[i];
+      }
+    } else {
+      data[BAD_FRAME_BIT] = bad.read().items[0] != 0;
+    }
+    Beat beat;
+    beat.data = data;
+    beat.keep = -1;
+    beat.strb = -1;
+    beat.last = word == C::BEATS;
+    port.write(beat);
+  }
+}
+
+}  // namespace tde
+
+#endif  // TDE_PORTS_H

@@ -1,0 +1,92 @@
+// Kernels that move codes without changing them.
+#ifndef TDE_STREAMS_H
+#define TDE_STREAMS_H
+
+#include "tde_types.h"
+
+namespace tde {
+
+// Joins RATIO words into one, lane by lane.
+template <class C, class In, class Out>
+void widen(hls::stream<In>& input, hls::stream<Out>& output) {
+  constexpr int ITEMS = In::SIZE / C::LANES;
+  constexpr int WIDE = ITEMS * C::RATIO;
+  Out y = Out();
+#pragma HLS ARRAY_PARTITION variable = y.items type = complete
+  Counter<C::RATIO> part;
+  for (int word = 0; word < C::FRAME_WORDS; ++word) {
+#pragma HLS PIPELINE II = 1
+    const In x = input.read();
+    for (int lane = 0; lane < C::LANES; ++lane) {
+      for (int i = 0; i < WIDE - ITEMS; ++i) {
+        y.items[lane * WIDE + i] = y.items[lane * WIDE + ITEMS + i];
+      }
+      for (int i = 0; i < ITEMS; ++i) {
+        y.items[(lane + 1) * WIDE - ITEMS + i] = x.items[lane * ITEMS + i];
+      }
+    }
+    if (part.step()) output.write(y);
+  }
+}
+
+// Splits each word into RATIO, lane by lane.
+template <class C, class In, class Out>
+void narrow(hls::stream<In>& input, hls::stream<Out>& output) {
+  constexpr int ITEMS = Out::SIZE / C::LANES;
+  constexpr int WIDE = ITEMS * C::RATIO;
+  In x = In();
+#pragma HLS ARRAY_PARTITION variable = x.items type = complete
+  Counter<C::RATIO> part;
+  for (int word = 0; word < C::FRAME_WORDS * C::RATIO; ++word) {
+#pragma HLS PIPELINE II = 1
+    if (part.first()) x = input.read();
+    Out y;
+    for (int lane = 0; lane < C::LANES; ++lane) {
+      for (int i = 0; i < ITEMS; ++i) y.items[lane * ITEMS + i] = x.items[lane * WIDE + i];
+      for (int i = 0; i < WIDE - ITEMS; ++i) {
+        x.items[lane * WIDE + i] = x.items[lane * WIDE + ITEMS + i];
+      }
+    }
+    output.write(y);
+    part.step();
+  }
+}
+
+// Keeps one of a word's PARTS parts, and moves on to the next part every WORDS words.
+template <class C, class In, class Out>
+void select(hls::stream<In>& input, hls::stream<Out>& output) {
+  Counter<C::WORDS> fold;
+  Counter<C::PARTS> part;
+  for (int word = 0; word < C::FRAME_WORDS; ++word) {
+#pragma HLS PIPELINE II = 1
+    const In x = input.read();
+    Out y;
+    for (int i = 0; i < Out::SIZE; ++i) y.items[i] = x.items[part.value() * Out::SIZE + i];
+    output.write(y);
+    if (fold.step()) part.step();
+  }
+}
+
+// Gives each word to two readers.
+template <class C, class In>
+void fork(hls::stream<In>& input, hls::stream<In>& first, hls::stream<In>& second) {
+  for (int word = 0; word < C::FRAME_WORDS; ++word) {
+#pragma HLS PIPELINE II = 1
+    const In x = input.read();
+    first.write(x);
+    second.write(x);
+  }
+}
+
+// FIRST_WORDS words of `first`, then SECOND_WORDS words of `second`.
+template <class C, class In>
+void append(hls::stream<In>& first, hls::stream<In>& second, hls::stream<In>& output) {
+  for (int word = 0; word < C::FIRST_WORDS + C::SECOND_WORDS; ++word) {
+#pragma HLS PIPELINE II = 1
+    output.write(word < C::FIRST_WORDS ? first.read() : second.read());
+  }
+}
+
+}  // namespace tde
+
+#endif  // TDE_STREAMS_H

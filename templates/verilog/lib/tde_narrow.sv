@@ -1,0 +1,42 @@
+// Splits each word into RATIO, lane by lane. Latency 1, one output word a cycle.
+// in_data is [LANES][RATIO][LANE_BITS]; out_data is [LANES][LANE_BITS], the lowest part first.
+`default_nettype none
+
+module tde_narrow #(
+    parameter int LANES     = 2,
+    parameter int LANE_BITS = 8,
+    parameter int RATIO     = 3
+) (
+    input  wire                              clk,
+    input  wire                              rst_n,
+    input  wire                              in_valid,
+    output logic                             in_ready,
+    input  wire  [LANES*RATIO*LANE_BITS-1:0] in_data,
+    output logic                             out_valid,
+    input  wire                              out_ready,
+    output logic [      LANES*LANE_BITS-1:0] out_data
+);
+  localparam int Wide = RATIO * LANE_BITS;
+
+  logic last_part;
+
+  assign in_ready = !out_valid || (out_ready && last_part);
+
+  tde_last #(.COUNT(RATIO)) u_part (
+      .clk(clk), .rst_n(rst_n), .step(out_valid && out_ready), .last(last_part)
+  );
+  tde_valid_delay #(.CYCLES(1)) u_valid (
+      .clk(clk), .rst_n(rst_n), .enable(in_ready), .in_valid(in_valid), .out_valid(out_valid)
+  );
+
+  for (genvar lane = 0; lane < LANES; lane++) begin : g_lane
+    logic [Wide-1:0] parts;
+    always_ff @(posedge clk) begin
+      if (in_ready) parts <= in_data[lane*Wide+:Wide];
+      else if (out_ready) parts <= parts >> LANE_BITS;
+    end
+    assign out_data[lane*LANE_BITS+:LANE_BITS] = parts[LANE_BITS-1:0];
+  end
+endmodule
+
+`default_nettype wire

@@ -1,0 +1,23 @@
+// The valid flag of a pipeline of CYCLES registers. A reset empties it.
+`default_nettype none
+
+module tde_valid_delay #(
+    parameter int CYCLES = 2  // at least 1
+) (
+    input  wire  clk,
+    input  wire  rst_n,
+    input  wire  enable,
+    input  wire  in_valid,
+    output logic out_valid
+);
+  logic [CYCLES-1:0] flags;
+
+  always_ff @(posedge clk) begin
+    if (!rst_n) flags <= '0;
+    else if (enable) flags <= CYCLES'({flags, in_valid});
+  end
+
+  assign out_valid = flags[CYCLES-1];
+endmodule
+
+`default_nettype wire

@@ -1,0 +1,1 @@
+"""Writers of C++ and Verilog. They read a schedule, and never the golden model."""

@@ -1,0 +1,71 @@
+"""Writes a schedule as Vitis HLS C++, with its testbench and project files."""
+
+from pathlib import Path
+
+from tinyde_hls.backends.rendering import TEMPLATES, kernel_parameters, render
+from tinyde_hls.schedule.kernels import LineBuffer, ceil_log2
+from tinyde_hls.schedule.records import Flow, Schedule, Stage, Table
+
+PART = "xc7z020clg400-1"  # the PYNQ-Z2's
+CLOCK_NS = 10
+DEFAULT_DEPTH = 2
+_RENDERED = ("kernel.h", "kernel.cpp", "tables.h", "run_hls.tcl", "hls_config.cfg")
+
+
+def write_hls(schedule: Schedule, folder: Path) -> None:
+    source = TEMPLATES / "hls"
+    headers = sorted(path.name for path in (source / "lib").glob("*.h"))
+    copies = {f"lib/{name}": f"lib/{name}" for name in headers} | {
+        "testbench.cpp": "sim/testbench.cpp",
+        "without_vitis/ap_axi_sdata.h": "sim/ap_axi_sdata.h",
+    }
+    for name, original in copies.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes((source / original).read_bytes())
+    filters = {
+        "config": _config,
+        "arguments": _arguments,
+        "word_type": _word_type,
+        "entry_type": _entry_type,
+        "dimensions": lambda table: "".join(f"[{size}]" for size in table.rows.shape),
+        "initializer": _initializer,
+    }
+    values = {"headers": headers, "depths": _depths(schedule), "part": PART, "clock_ns": CLOCK_NS}
+    for name in _RENDERED:
+        (folder / name).write_text(render(f"hls/{name}.j2", schedule, filters, **values))
+
+
+def _depths(schedule: Schedule) -> dict[str, int]:
+    """A C++ line buffer ends one frame before it starts the next, which must wait in its FIFO."""
+    depths = {}
+    for stage in schedule.stages:
+        waiting = 1 << stage.kernel.ring_bits if isinstance(stage.kernel, LineBuffer) else 0
+        for stream in stage.inputs.values():
+            depths[stream.name] = max(DEFAULT_DEPTH, stream.depth, waiting)
+    return depths
+
+
+def _config(stage: Stage) -> list[tuple[str, int | dict[str, int]]]:
+    words = next(iter(stage.inputs.values())).flow.words
+    return [("FRAME_WORDS", words), *kernel_parameters(stage.kernel).items()]
+
+
+def _arguments(stage: Stage) -> str:
+    streams = [stream.name for stream in (*stage.inputs.values(), *stage.outputs.values())]
+    return ", ".join([*streams, *(table.name for table in stage.tables.values())])
+
+
+def _word_type(flow: Flow) -> str:
+    return f"tde::Word<ap_{'' if flow.range.signed else 'u'}int<{flow.range.bits}>, {flow.items}>"
+
+
+def _entry_type(table: Table) -> str:
+    """Plain integers: g++ needs minutes for an array of ap_int, and Vitis trims a ROM's width."""
+    return f"std::{'' if table.signed else 'u'}int{1 << ceil_log2(max(8, table.bits))}_t"
+
+
+def _initializer(table: Table) -> str:
+    rows = ["{" + ", ".join(map(str, row)) + "}," for row in table.rows.tolist()]
+    per_line = max(1, 12 // table.rows.shape[1])
+    lines = (" ".join(rows[i : i + per_line]) for i in range(0, len(rows), per_line))
+    return "{\n" + "".join(f"    {line}\n" for line in lines) + "}"

@@ -1,0 +1,106 @@
+"""Writes a schedule as Verilog: the library modules it uses, a top, and .mem files."""
+
+import re
+import textwrap
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from tinyde_hls.backends.rendering import TEMPLATES, TOP, kernel_parameters, render
+from tinyde_hls.schedule.kernels import Kernel
+from tinyde_hls.schedule.records import Schedule, Stage, Stream, Table
+
+LIBRARY = TEMPLATES / "verilog" / "lib"
+PROBE = "tde_probe.sv"  # for simulation only, so not in files.f
+_CLOCKING = {"clk": "ap_clk", "rst_n": "ap_rst_n"}
+
+
+def write_verilog(schedule: Schedule, folder: Path) -> None:
+    filters = {
+        "vector": lambda bits: f"[{bits - 1}:0]",
+        "bindings": _bindings,
+        "parameters": _parameters,
+        "ports": _ports,
+        "fifo_ports": _fifo_ports,
+        "probe_parameters": _probe_parameters,
+    }
+    top = render("verilog/top.sv.j2", schedule, filters)
+    modules = library_closure(top)
+    folder.mkdir()
+    for name in modules:
+        (folder / name).write_bytes((LIBRARY / name).read_bytes())
+    (folder / f"{TOP}.sv").write_text(top)
+    sources = [*(name for name in modules if name != PROBE), f"{TOP}.sv"]
+    (folder / "files.f").write_text("".join(f"{name}\n" for name in sources))
+    for table in schedule.tables:
+        (folder / f"{table.name}.mem").write_text(memory_text(table))
+
+
+def library_closure(text: str) -> list[str]:
+    """The library files that Verilog text instantiates, directly or not."""
+    files = {f"{name}.sv" for name in re.findall(r"^\s+(tde_\w+) #\(", text, re.MULTILINE)}
+    return sorted(files.union(*(library_closure((LIBRARY / file).read_text()) for file in files)))
+
+
+def memory_text(table: Table) -> str:
+    """One hexadecimal row a line, its first entry in the lowest bits."""
+    entry_bytes = table.rows.astype("<i8", order="C")[..., None].view(np.uint8)
+    bits = np.unpackbits(entry_bytes, axis=-1, count=table.bits, bitorder="little")
+    rows = np.packbits(bits.reshape(len(bits), -1), axis=-1, bitorder="little")[:, ::-1]
+    digits = -(-bits[0].size // 4)
+    lines = rows.tobytes().hex("\n", rows.shape[1]).split()
+    return "".join(f"{line[-digits:]}\n" for line in lines)
+
+
+def module_parameters(kernel: Kernel) -> dict[str, int]:
+    flat: dict[str, int] = {}
+    for name, value in kernel_parameters(kernel).items():
+        if isinstance(value, dict):
+            flat |= {f"{name}_{inner}": number for inner, number in value.items()}
+        else:
+            flat[name] = value
+    return flat
+
+
+def _parameters(stage: Stage) -> dict[str, object]:
+    files = {name.upper(): f'"{table.name}.mem"' for name, table in stage.tables.items()}
+    return {**files, **module_parameters(stage.kernel)}
+
+
+def _handshake(port: str, net: str) -> dict[str, str]:
+    if net in ("x", "y"):
+        return {f"{port}_{s}": f"{net}_T{s.upper()}" for s in ("valid", "ready", "data", "last")}
+    return {f"{port}_{signal}": f"{net}_{signal}" for signal in ("valid", "ready", "data")}
+
+
+def _reader_net(stream: Stream) -> str:
+    return f"{stream.name}_queued" if stream.depth else stream.name
+
+
+def _ports(stage: Stage) -> dict[str, str]:
+    ports = dict(_CLOCKING)
+    for port, stream in stage.inputs.items():
+        ports |= _handshake(port, _reader_net(stream))
+    for port, stream in stage.outputs.items():
+        ports |= _handshake(port, stream.name)
+    return ports
+
+
+def _fifo_ports(stream: Stream) -> dict[str, str]:
+    return _CLOCKING | _handshake("in", stream.name) | _handshake("out", _reader_net(stream))
+
+
+def _probe_parameters(stream: Stream) -> dict[str, object]:
+    codes = stream.flow.range
+    return {
+        "NAME": f'"{stream.name}"',
+        "ITEMS": stream.flow.items,
+        "BITS": codes.bits,
+        "SIGNED": int(codes.signed),
+    }
+
+
+def _bindings(values: Mapping[str, object]) -> str:
+    text = ", ".join(f".{name}({value})" for name, value in values.items())
+    return "\n      ".join(textwrap.wrap(text, 94, break_long_words=False, break_on_hyphens=False))

@@ -1,0 +1,33 @@
+"""The host's share of the arithmetic: from the user's units to codes, and back."""
+
+import numpy as np
+
+from tinyde_hls.ir.arrays import Array, Codes, as_reals
+from tinyde_hls.ir.int_graph import Input, IntGraph, RegressionHead
+from tinyde_hls.ir.units import members_in_user_units
+
+
+def encode(spec: Input, x: Array) -> Codes:
+    """Input codes [samples, rows, columns, channels] for samples of ``spec.shape``."""
+    channels = as_reals(x).reshape(len(x), spec.shape[0], -1)
+    steps = np.floor((channels - spec.offset[:, None]) / spec.scale[:, None] + 0.5)
+    codes = np.clip(steps, spec.range.low, spec.range.high).astype(np.int64)
+    tensor = spec.tensor
+    return codes.reshape(len(x), tensor.channels, *tensor.size).transpose(0, 2, 3, 1)
+
+
+def decode(graph: IntGraph, codes: dict[str, Codes]) -> dict[str, Array]:
+    fraction_bits = graph.fraction_bits
+    values: dict[str, Array] = {
+        name: code if name == "label" else code * 2.0 ** -fraction_bits[name]
+        for name, code in codes.items()
+    }
+    if isinstance(graph.head, RegressionHead):
+        targets = graph.head.targets
+        values["mean"] = values["mean"] * targets.std + targets.mean
+        for name in ("variance", "aleatoric", "epistemic"):
+            values[name] *= targets.std**2
+        if "members" in values:
+            head = "values" if graph.head.softplus is None else "mean-variance"
+            values["members"] = members_in_user_units(values["members"], head, targets)
+    return values

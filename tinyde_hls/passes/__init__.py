@@ -1,0 +1,1 @@
+"""Float graph to float graph. ``pipeline.py`` lists the passes in order."""

@@ -1,0 +1,1 @@
+"""From a float graph and calibration inputs to an integer graph."""

@@ -1,0 +1,49 @@
+"""Folds a real gain and offset per member and channel into integer tables."""
+
+import numpy as np
+
+from tinyde_hls.errors import InputError
+from tinyde_hls.ir.arrays import Codes, Reals
+from tinyde_hls.ir.formats import GUARD_BITS, Format, Range
+from tinyde_hls.ir.int_graph import Rescale
+from tinyde_hls.ir.verifier import MAX_BITS
+
+
+def scale_bits(bits: int) -> int:
+    """18 fills a DSP's narrow port."""
+    return 16 if bits <= 8 else 18
+
+
+def fold_tables(
+    name: str,
+    source: str,
+    *,
+    gain: Reals,
+    offset: Reals,
+    typical: Reals,
+    codes: Range,
+    result: Format,
+    bits: int,
+) -> Rescale:
+    """The Rescale nearest to ``gain * code + offset``, and exact at each ``typical`` code."""
+    unit = 2.0 ** (result.fraction_bits + GUARD_BITS)
+    gain, offset = gain * unit, offset * unit
+    exponent = _exponents(np.abs(gain).max(axis=0), codes, scale_bits(bits))
+    scale = np.rint(gain * 2.0**exponent)
+    shift = np.rint(offset + (gain - scale / 2.0**exponent) * typical)
+    if not max(np.abs(scale).max(), np.abs(shift).max()) < 2.0 ** (MAX_BITS - 1):
+        raise InputError(
+            f"Layer {name!r} has a scale or shift that {MAX_BITS} bits cannot hold. "
+            "Check its running variance and the model's input scaling."
+        )
+    return Rescale(name, source, scale.astype(np.int64), shift.astype(np.int64), exponent, result)
+
+
+def _exponents(peak: Reals, codes: Range, width: int) -> Codes:
+    """Per channel, the exponent that fills ``width`` bits with the members' largest scale."""
+    # The margin keeps a scale just under a power of two from rounding up to one bit more.
+    wanted = width - 1 - np.frexp(peak * (1 + 2.0 ** (1 - width)))[1].astype(np.int64)
+    # A channel that ignores its input must not widen the shifter.
+    wanted[peak == 0] = wanted[peak > 0].min() if peak.any() else 0
+    exponent: Codes = np.clip(wanted, 0, min(codes.signed_bits + width, MAX_BITS))
+    return exponent

@@ -1,0 +1,151 @@
+"""The ways to fold the uncertainty head and the output port, and where each result then lands."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import product
+from math import ceil, log
+
+import numpy as np
+
+from tinyde_hls.ir.arrays import Codes
+from tinyde_hls.ir.curve import Curve
+from tinyde_hls.ir.formats import CERTAIN, Range
+from tinyde_hls.ir.int_graph import (
+    CLASS_SUMMARY,
+    REGRESSION_OUTPUTS,
+    ClassHead,
+    IntGraph,
+    RegressionHead,
+)
+from tinyde_hls.ir.window import Window
+from tinyde_hls.schedule.kernels import (
+    Binary,
+    ClassScores,
+    CurveShape,
+    RegressionScores,
+    Select,
+    Slots,
+    Softmax,
+)
+from tinyde_hls.schedule.line_buffers import line_buffer
+from tinyde_hls.schedule.options import MAX_BEAT_BITS, Option, Step, divisors, tensor_flow
+from tinyde_hls.schedule.records import Flow, OutputPort
+
+
+@dataclass(frozen=True)
+class HeadOption(Option):
+    """``steps`` ends with the scores. The raw outputs, if wanted, branch off from ``reads``."""
+
+    score_slots: Slots
+    raw_slots: Slots | None
+
+    @property
+    def beats(self) -> int:
+        """Of one result, with its status beat."""
+        raw_beats = self.raw_slots.total_beats if self.raw_slots else 0
+        return raw_beats + self.score_slots.total_beats + 1
+
+    @property
+    def cycles(self) -> int:
+        return max(super().cycles, self.beats)
+
+
+def head_options(graph: IntGraph, lanes: int, *, all_outputs: bool) -> Iterator[HeadOption]:
+    head, raw = graph.head, graph.tensors[graph.head.source]
+    # A prediction and its variance must meet in one word.
+    whole = isinstance(head, RegressionHead) and head.softplus is not None
+    for head_lanes, width in product(
+        divisors(lanes), [raw.channels] if whole else divisors(raw.channels)
+    ):
+        reads, scored = tensor_flow(raw, lanes, width), tensor_flow(raw, head_lanes, width)
+        passes, folds = graph.members // head_lanes, raw.channels // width
+        steps: list[Step] = []
+        if head_lanes < lanes:
+            parts = lanes // head_lanes
+            steps.append(line_buffer(reads, raw.size, Window(), words=folds, repeats=parts))
+            steps.append((Select(parts, scored.bits, folds), scored))
+        if isinstance(head, ClassHead):
+            steps += _class_steps(head, scored, passes, folds)
+        else:
+            steps.append(_regression_step(head, scored, passes, folds))
+        scores = steps[-1][1]
+        tail = len(CLASS_SUMMARY) if isinstance(head, ClassHead) else 0
+        slot_bits = 32 if scores.range.signed_bits <= 32 else 64
+        slots = 1
+        while slots * slot_bits <= MAX_BEAT_BITS:
+            raw_slots = _slots(reads, 0, slots, slot_bits) if all_outputs else None
+            yield HeadOption(reads, tuple(steps), _slots(scores, tail, slots, slot_bits), raw_slots)
+            slots *= 2
+
+
+def output_port(graph: IntGraph, option: HeadOption) -> OutputPort:
+    scores, raw = option.score_slots, option.raw_slots
+    slots: dict[str, Codes] = {}
+    first = 0
+    if raw:
+        reads = option.reads
+        by_word = _item_slots(raw).reshape(graph.members // reads.lanes, -1, reads.lanes, reads.width)
+        slots["members"] = by_word.swapaxes(1, 2).reshape(graph.members, -1)
+        first = raw.total_beats * raw.slots
+    items = first + _item_slots(scores)
+    if isinstance(graph.head, ClassHead):
+        slots["mean"] = items.ravel()
+        slots |= {name: np.array(items[-1, -1] + 1 + i) for i, name in enumerate(CLASS_SUMMARY)}
+    else:
+        parts = np.split(items, len(REGRESSION_OUTPUTS), axis=1)
+        slots |= {name: part.ravel() for name, part in zip(REGRESSION_OUTPUTS, parts, strict=True)}
+    return OutputPort(scores.slots * scores.slot_bits, scores.slot_bits, option.beats, slots)
+
+
+def _item_slots(kernel: Slots) -> Codes:
+    word_slots = kernel.beats(kernel.items) * kernel.slots
+    return np.arange(kernel.words)[:, None] * word_slots + np.arange(kernel.items)
+
+
+def _slots(flow: Flow, tail: int, slots: int, slot_bits: int) -> Slots:
+    codes = flow.range
+    return Slots(flow.items - tail, tail, flow.words, codes.bits, codes.signed, slots, slot_bits)
+
+
+def curve_shape(curve: Curve) -> CurveShape:
+    rise_bits = Range.holding(np.diff(curve.knots)).signed_bits
+    return CurveShape(curve.input_bits, curve.segment_bits, curve.step_bits, rise_bits)
+
+
+def _class_steps(head: ClassHead, logits: Flow, passes: int, folds: int) -> list[Step]:
+    steps: list[Step] = []
+    lanes, codes = logits.lanes, logits.range
+    if head.binary:
+        logits = replace(logits, width=2)
+        steps.append((Binary(lanes, codes.bits), logits))
+    exp, reciprocal = curve_shape(head.exp), curve_shape(head.reciprocal)
+    softmax = Softmax(lanes, logits.width, folds, codes.bits, codes.signed, exp, reciprocal)
+    # The entropy is at most the logarithm of the class count, give or take the curves' errors.
+    scores = Range(0, ceil(log(logits.width * folds) + 1) * CERTAIN)
+    summary = ClassScores(lanes, passes, logits.width, folds, scores.bits, curve_shape(head.entropy))
+    return [
+        *steps,
+        (softmax, replace(logits, range=Range(0, CERTAIN))),
+        (summary, Flow(scores, folds, logits.width + len(CLASS_SUMMARY))),
+    ]
+
+
+def _regression_step(head: RegressionHead, raw: Flow, passes: int, folds: int) -> Step:
+    codes = raw.range
+    largest = max(codes.magnitude, (codes.high - codes.low) ** 2 // 4 + 1)
+    if head.softplus:
+        largest += (codes.high << head.fraction_bits) + int(head.softplus.knots.max())
+    scores = Range(-largest, largest)
+    kernel = RegressionScores(
+        lanes=raw.lanes,
+        passes=passes,
+        items=raw.width // 2 if head.softplus else raw.width,
+        folds=folds,
+        in_bits=codes.bits,
+        in_signed=codes.signed,
+        out_bits=scores.bits,
+        has_variance=head.softplus is not None,
+        fraction_bits=head.fraction_bits,
+        softplus=curve_shape(head.softplus) if head.softplus else None,
+    )
+    return kernel, Flow(scores, folds, len(REGRESSION_OUTPUTS) * kernel.items)

@@ -1,0 +1,72 @@
+"""Estimates a design's latency by following one frame through an idle kernel.
+
+Each stream gets the cycles at which equal runs of its words end. Back-pressure is left out: it
+holds up only words that a slower stage is not ready for anyway.
+"""
+
+from typing import assert_never
+
+import numpy as np
+
+from tinyde_hls.ir.arrays import Codes
+from tinyde_hls.schedule import kernels as k
+from tinyde_hls.schedule.line_buffers import newest_positions, window_of
+from tinyde_hls.schedule.records import Schedule, Stage
+
+FIFO_LATENCY = 2
+
+
+def estimate_latency(schedule: Schedule) -> int:
+    """Cycles from the first input beat to the last output beat."""
+    times = {"x": np.arange(schedule.input_port.beats)}
+    for stage in schedule.stages:
+        arrivals = [times.pop(s.name) + FIFO_LATENCY * bool(s.depth) for s in stage.inputs.values()]
+        sent = _send_times(stage, arrivals) + stage.kernel.latency
+        times |= {stream.name: sent for stream in stage.outputs.values()}
+    return int(times["y"][-1])
+
+
+def _paced(ready: Codes, cycles: int = 1) -> Codes:
+    """The earliest times not before ``ready`` that are at least ``cycles`` apart."""
+    ramp = np.arange(len(ready)) * cycles
+    return np.maximum.accumulate(ready - ramp) + ramp
+
+
+def _send_times(stage: Stage, arrivals: list[Codes]) -> Codes:
+    kernel, times = stage.kernel, arrivals[0]
+    words = next(iter(stage.outputs.values())).flow.words
+    match kernel:
+        case k.LineBuffer():
+            return _window_times(kernel, times)
+        case k.Softmax():
+            return _paced(np.repeat(times[kernel.folds - 1 :: kernel.folds], kernel.folds))
+        case k.ClassScores() | k.RegressionScores():
+            return times[-words:]
+        case k.Append():
+            return _paced(np.concatenate(arrivals))
+        case k.Send():
+            return _paced(np.append(times, 0))
+        case k.DotUnit() | k.PoolUnit() | k.ClampUnit() | k.RescaleUnit() | k.Select() | k.Binary():
+            return _resampled(times, words)
+        case k.Receive() | k.Widen() | k.Narrow() | k.Fork() | k.Slots():
+            return _resampled(times, words)
+        case _:
+            assert_never(kernel)
+
+
+def _resampled(times: Codes, words: int) -> Codes:
+    """For a kernel whose every word needs the input up to the same share of the frame."""
+    return _paced(times[-(-np.arange(1, words + 1) * len(times) // words) - 1])
+
+
+def _window_times(kernel: k.LineBuffer, times: Codes) -> Codes:
+    """The end of each repeat, or of each word where the buffer only repeats its input."""
+    size, out_size = (kernel.rows, kernel.columns), (kernel.out_rows, kernel.out_columns)
+    newest = newest_positions(size, window_of(kernel), out_size)
+    slices = times.reshape(-1, kernel.slices, 1, kernel.words)[newest]
+    is_pointwise = kernel.kernel_rows == kernel.kernel_columns == 1
+    if is_pointwise and len(newest) * kernel.slices * kernel.repeats * kernel.words < 1 << 22:
+        return _paced(np.repeat(slices, kernel.repeats, axis=2).ravel())
+    ends = np.repeat(slices[..., -1], kernel.repeats, axis=2).ravel()
+    ends[0] = max(ends[0], times[0] + kernel.steps - 1)
+    return _paced(ends, kernel.steps)

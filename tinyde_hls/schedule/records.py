@@ -1,0 +1,119 @@
+"""What a schedule is: stages that are joined by streams."""
+
+from dataclasses import dataclass, field
+
+from tinyde_hls.ir.arrays import Codes
+from tinyde_hls.ir.formats import Range
+from tinyde_hls.schedule.kernels import Kernel
+
+# Vitis limits a stream word and the partitions of an array.
+MAX_WORD_BITS = 4096
+MAX_WORD_ITEMS = 1023
+
+
+@dataclass(frozen=True)
+class Flow:
+    """The traffic on a stream: ``words`` a frame, each [taps][lanes][width] codes."""
+
+    range: Range
+    words: int
+    width: int
+    lanes: int = 1
+    taps: int = 1
+
+    @property
+    def items(self) -> int:
+        return self.taps * self.lanes * self.width
+
+    @property
+    def bits(self) -> int:
+        return self.items * self.range.bits
+
+    @property
+    def is_buildable(self) -> bool:
+        return self.bits <= MAX_WORD_BITS and self.items <= MAX_WORD_ITEMS
+
+
+@dataclass(frozen=True)
+class Stream:
+    name: str
+    flow: Flow
+    depth: int = 0  # of the FIFO before its reader, if any
+    tensor: str | None = None  # the integer graph's tensor that it carries whole
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    name: str
+    rows: Codes  # [rows, entries]
+    bits: int
+    signed: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    name: str  # a legal identifier, unique in the design
+    layer: str  # the user's text
+    summary: str
+    kernel: Kernel
+    inputs: dict[str, Stream]  # by the kernel's port names
+    outputs: dict[str, Stream]
+    tables: dict[str, Table] = field(default_factory=dict)  # by the kernel's parameter names
+
+    @property
+    def cycles(self) -> int:
+        """For one frame: every kernel moves a word a cycle on each of its streams."""
+        return max(s.flow.words for s in (*self.inputs.values(), *self.outputs.values()))
+
+
+@dataclass(frozen=True, eq=False)
+class Port:
+    beat_bits: int
+    slot_bits: int
+    beats: int  # of a frame, or of a result with its status beat
+
+    @property
+    def beat_bytes(self) -> int:
+        return self.beat_bits // 8
+
+    @property
+    def slots_per_beat(self) -> int:
+        return self.beat_bits // self.slot_bits
+
+
+@dataclass(frozen=True, eq=False)
+class InputPort(Port):
+    codes_per_beat: int
+
+
+@dataclass(frozen=True, eq=False)
+class OutputPort(Port):
+    slots: dict[str, Codes]  # for each output, an array of its shape that holds slot numbers
+
+    @property
+    def status_slot(self) -> int:
+        return (self.beats - 1) * self.slots_per_beat
+
+
+@dataclass(frozen=True, eq=False)
+class Schedule:
+    """Stages come writer first. The first reads port ``x``, and the last writes port ``y``."""
+
+    members: int
+    lanes: int
+    stages: tuple[Stage, ...]
+    input_port: InputPort
+    output_port: OutputPort
+
+    @property
+    def interval(self) -> int:
+        return max(stage.cycles for stage in self.stages)
+
+    @property
+    def streams(self) -> list[Stream]:
+        """The internal ones."""
+        return [stream for stage in self.stages[:-1] for stream in stage.outputs.values()]
+
+    @property
+    def tables(self) -> list[Table]:
+        return [table for stage in self.stages for table in stage.tables.values()]

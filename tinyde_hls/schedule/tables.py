@@ -1,0 +1,82 @@
+"""Lays out the constants of an operator in the order that its kernel reads them."""
+
+import numpy as np
+
+from tinyde_hls.ir.arrays import Codes
+from tinyde_hls.ir.curve import Curve
+from tinyde_hls.ir.int_graph import Clamp, ClassHead, Dot, Op, RegressionHead, Rescale
+from tinyde_hls.schedule.kernels import (
+    ClampUnit,
+    ClassScores,
+    CurveShape,
+    DotUnit,
+    Kernel,
+    LineBuffer,
+    RegressionScores,
+    RescaleUnit,
+    Softmax,
+)
+from tinyde_hls.schedule.records import Table
+
+
+def kernel_tables(
+    op: Op | ClassHead | RegressionHead, kernel: Kernel, previous: Kernel | None
+) -> list[Table]:
+    """Named after the kernel's parameters. ``previous`` is the operator's kernel before it."""
+    match op, kernel:
+        case Dot(), DotUnit():
+            rows = _weight_rows(op, kernel, previous)
+            return [Table("weights", rows, kernel.weight_bits, signed=True)]
+        case Clamp(), ClampUnit():
+            rows = np.hstack([bound.reshape(kernel.folds, -1) for bound in (op.low, op.high)])
+            return [Table("bounds", rows, kernel.in_bits + 1, signed=True)]
+        case Rescale(), RescaleUnit():
+            return _rescale_tables(op, kernel)
+        case ClassHead(), Softmax():
+            bits = kernel.fraction_bits + 1
+            return [
+                *_curve_tables("exp", op.exp, kernel.exp, bits),
+                *_curve_tables("reciprocal", op.reciprocal, kernel.reciprocal, bits),
+            ]
+        case ClassHead(), ClassScores():
+            return _curve_tables("entropy", op.entropy, kernel.entropy, kernel.fraction_bits + 1)
+        case RegressionHead(softplus=Curve() as curve), RegressionScores(
+            softplus=CurveShape() as shape
+        ):
+            return _curve_tables("softplus", curve, shape, 2 * op.fraction_bits)
+        case _:
+            return []
+
+
+def _weight_rows(op: Dot, kernel: DotUnit, previous: Kernel | None) -> Codes:
+    tile = (previous.tile_rows, previous.tile_columns) if isinstance(previous, LineBuffer) else (1, 1)
+    rows, columns = op.window.size
+    split = op.weight.reshape(
+        *(kernel.folds, kernel.outputs),
+        *(rows // tile[0], tile[0]),
+        *(columns // tile[1], tile[1]),
+        *(-1, kernel.items),
+    )
+    # Of each pair of axes above, the first runs in time and the second within a row.
+    return split.transpose(0, 2, 4, 6, 1, 3, 5, 7).reshape(kernel.folds * kernel.steps, -1)
+
+
+def _rescale_tables(op: Rescale, kernel: RescaleUnit) -> list[Table]:
+    def by_pass(table: Codes) -> Codes:
+        split = table.reshape(-1, kernel.table_lanes, kernel.folds, kernel.items)
+        return split.swapaxes(1, 2).reshape(kernel.table_rows, -1)
+
+    exponents = (op.exponent - kernel.min_exponent).reshape(kernel.folds, -1)
+    scales = Table("scales", by_pass(op.scale), kernel.scale_bits, signed=True)
+    return [
+        Table("shifts", by_pass(op.shift), kernel.shift_bits, signed=True),
+        Table("exponents", exponents, kernel.exponent_bits, signed=False),
+        *([] if kernel.fixed_scale else [scales]),
+    ]
+
+
+def _curve_tables(name: str, curve: Curve, shape: CurveShape, bits: int) -> list[Table]:
+    return [
+        Table(f"{name}_bases", curve.knots[:-1, None], bits, signed=False),
+        Table(f"{name}_rises", np.diff(curve.knots)[:, None], shape.rise_bits, signed=True),
+    ]
