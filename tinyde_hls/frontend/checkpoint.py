@@ -27,8 +27,9 @@ _RECORDS = {cls.__name__: cls for cls in (Model, Standardization, FloatGraph, Wi
 }
 
 
-def write_checkpoint(model: Model, path: Path) -> None:
+def write_checkpoint(model: Model, path: str | os.PathLike[str]) -> None:
     """Write the whole file or nothing: a failure leaves an earlier one as it was."""
+    path = Path(path)
     check_output(path)
     content = {"format": FORMAT, "version": VERSION, "model": _encode(model)}
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
@@ -59,7 +60,8 @@ def check_output(path: Path) -> None:
         )
 
 
-def read_checkpoint(path: Path) -> Model:
+def read_checkpoint(path: str | os.PathLike[str]) -> Model:
+    path = Path(path)
     content = read_file(path, trust=False)
     if not is_checkpoint(content):
         raise InputError(

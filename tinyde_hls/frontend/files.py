@@ -32,6 +32,8 @@ def read_file(path: Path, *, trust: bool, definitions: ModuleType | None = None)
             f"{path} is a TorchScript file, which is not supported; save the original module with "
             "tinyde_hls.save or torch.export.save."
         )
+    if any(entry.endswith(".npy") for entry in entries):
+        raise InputError(f"{path} holds data and not a model; give it with --data.")
     with warnings.catch_warnings(action="ignore"):
         if entries & {"archive_format", "serialized_exported_program.json"}:
             _require_trust(path, "an exported program", trust)

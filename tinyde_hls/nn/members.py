@@ -1,4 +1,4 @@
-"""Taking members out of graphs and putting them together."""
+"""Putting the members of several graphs together."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,14 +9,6 @@ import numpy as np
 from tinyde_hls.ir.float_graph import FloatGraph, Node, Norm
 
 _TABLES = ("gamma", "beta", "mean", "variance")
-
-
-def first_members(graph: FloatGraph, count: int) -> FloatGraph:
-    nodes = tuple(
-        norm_rows(node, range(count)) if isinstance(node, Norm) and len(node.kinds) > 1 else node
-        for node in graph.nodes
-    )
-    return replace(graph, nodes=nodes, members=count)
 
 
 def join_members(graphs: Sequence[FloatGraph]) -> FloatGraph:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import ceil, cos, isfinite, pi
+from typing import Any
 
 import torch
 from rich.console import Console
@@ -12,6 +13,7 @@ from torch import Tensor
 
 from tinyde_hls.data import Dataset
 from tinyde_hls.errors import InputError
+from tinyde_hls.ir.float_graph import Conv, FloatGraph, Linear, Norm
 from tinyde_hls.ir.model import Model, Task
 from tinyde_hls.nn.graph_module import GraphModule
 from tinyde_hls.nn.norm import EnsembleNorm
@@ -20,26 +22,14 @@ from tinyde_hls.training.losses import head_loss
 from tinyde_hls.training.targets import training_targets
 
 _BATCH = 32  # rows for each member in a step
+_LEARNING_RATE = 0.01
 _WARM_UP = 0.1  # share of the steps
+_WEIGHT_DECAY = 0.05  # of shared weights only: on the tables it would pull members together
+_TABLE_PACE = 0.05  # tables that learn as fast as the weights converge to near copies
 _STEPS = 5000  # what the default number of epochs aims at
 _FEWEST_EPOCHS = 3
+_MOST_EPOCHS: dict[Task, int] = {"classification": 25, "regression": 100}
 _STATISTICS_ROWS = 8192
-
-
-@dataclass(frozen=True)
-class _Recipe:
-    learning_rate: float
-    weight_decay: float  # on shared weights only: on the tables it would pull members together
-    most_epochs: int
-    # The share of steps that use batch statistics. Their noise would be learnt as the variance
-    # of a regression, so the remaining steps use the statistics of the data set.
-    noisy_share: float
-
-
-_RECIPES: dict[Task, _Recipe] = {
-    "classification": _Recipe(1e-2, 0.05, most_epochs=25, noisy_share=1.0),
-    "regression": _Recipe(1e-2, 0.05, most_epochs=100, noisy_share=0.8),
-}
 
 
 @contextmanager
@@ -52,7 +42,7 @@ def seeded(seed: int) -> Iterator[None]:
 
 def default_epochs(task: Task, rows: int) -> int:
     epochs = ceil(_STEPS / ceil(rows / _BATCH))
-    return max(_FEWEST_EPOCHS, min(epochs, _RECIPES[task].most_epochs))
+    return max(_FEWEST_EPOCHS, min(epochs, _MOST_EPOCHS[task]))
 
 
 def fit(
@@ -68,7 +58,7 @@ def fit(
     ``only`` names the norms to train while all else is frozen. ``pace`` scales the learning rate.
     """
     targets = training_targets(model, dataset)
-    rows, members, recipe = len(targets), model.graph.members, _RECIPES[model.task]
+    rows, members = len(targets), model.graph.members
     epochs = default_epochs(model.task, rows) if epochs is None else epochs
     batches = ceil(rows / _BATCH)
     steps = epochs * batches
@@ -77,15 +67,16 @@ def fit(
     norms = [module.norms()[name] for name in (module.norms() if only is None else only)]
     for norm in norms:
         norm.train().requires_grad_()
-    optimizer = _optimizer(module, norms, recipe)
-    last_noisy_step = ceil(recipe.noisy_share * steps)
+    optimizer = _optimizer(module, _hidden_ensembled_norms(model.graph) if only is None else [])
 
     with _progress() as progress:
         title = f"Training {members} member{'s' if members > 1 else ''}"
         bar = progress.add_task(title, total=steps, status="")
         for step, picks in enumerate(_batches(rows, members, batches, epochs), start=1):
             for group in optimizer.param_groups:
-                group["lr"] = pace * recipe.learning_rate * _schedule(step, steps)
+                group["lr"] = (
+                    pace * group.get("pace", 1.0) * _LEARNING_RATE * _schedule(step, steps)
+                )
             x = standardized(dataset.x[picks.flatten().numpy()], model.inputs)
             outputs = module.forward_each(x.reshape(*picks.shape, *x.shape[1:]))
             loss = head_loss(model.head, outputs.flatten(0, 1), targets[picks.flatten()])
@@ -94,28 +85,32 @@ def fit(
             torch.autograd.backward(loss)
             torch.nn.utils.clip_grad_norm_(module.parameters(), 1.0, foreach=True)
             optimizer.step()
-            if step == last_noisy_step:
-                _settle_statistics(module, norms, model, dataset)
             status = f"epoch {ceil(step / batches)}/{epochs}  loss {loss.item():.3f}"
             progress.update(bar, completed=step, status=status)
+    _settle_statistics(module, norms, model, dataset)
     return replace(model, graph=module.to_graph())
 
 
-def _optimizer(
-    module: GraphModule, norms: list[EnsembleNorm], recipe: _Recipe
-) -> torch.optim.Optimizer:
-    tables = {table for norm in norms for table in norm.parameters()}
-    weights: list[Tensor] = []
-    others: list[Tensor] = []
-    for parameter in module.parameters():
-        if parameter.requires_grad:
-            is_weight = parameter.dim() > 1 and parameter not in tables
-            (weights if is_weight else others).append(parameter)
-    groups = [
-        {"params": weights, "weight_decay": recipe.weight_decay},
-        {"params": others, "weight_decay": 0.0},
+def _optimizer(module: GraphModule, slow_norms: Iterable[str]) -> torch.optim.Optimizer:
+    """A group's ``pace`` is its share of the learning rate."""
+    norms = module.norms()
+    tables = {table for norm in norms.values() for table in norm.parameters()}
+    slow = {table for name in slow_norms for table in norms[name].parameters()}
+    trained = [one for one in module.parameters() if one.requires_grad]
+    weights = {one for one in trained if one.dim() > 1 and one not in tables}
+    groups: list[dict[str, Any]] = [
+        {"params": [one for one in trained if one in weights], "weight_decay": _WEIGHT_DECAY},
+        {"params": [one for one in trained if one in slow], "pace": _TABLE_PACE},
+        {"params": [one for one in trained if one not in weights | slow]},
     ]
-    return torch.optim.AdamW(groups, fused=True)
+    return torch.optim.AdamW(groups, weight_decay=0.0, fused=True)
+
+
+def _hidden_ensembled_norms(graph: FloatGraph) -> list[str]:
+    """Those with weights after them, which can learn what the tables are slow to."""
+    weighted = [at for at, node in enumerate(graph.nodes) if isinstance(node, Linear | Conv)]
+    hidden = graph.nodes[: max(weighted, default=0)]
+    return [node.name for node in hidden if isinstance(node, Norm) and len(node.kinds) > 1]
 
 
 def _batches(rows: int, members: int, batches: int, epochs: int) -> Iterator[Tensor]:
@@ -133,7 +128,7 @@ def _schedule(step: int, steps: int) -> float:
 def _settle_statistics(
     module: GraphModule, norms: list[EnsembleNorm], model: Model, dataset: Dataset
 ) -> None:
-    """Replace the running statistics with averages over many rows, and freeze them."""
+    """Replace the running statistics with averages over many rows."""
     sample = torch.randperm(len(dataset.x))[:_STATISTICS_ROWS]
     parts = sample.tensor_split(ceil(len(sample) / max(_BATCH, rows_per_batch(model.graph))))
     with torch.no_grad():
@@ -141,7 +136,6 @@ def _settle_statistics(
             for norm in norms:
                 norm.momentum = 1 / count
             module(standardized(dataset.x[picks.numpy()], model.inputs))
-    module.eval()
 
 
 def _check_finite(loss: float, step: int) -> None:

@@ -10,9 +10,10 @@ from tinyde_hls.errors import InputError
 from tinyde_hls.ir.float_graph import FloatGraph, Node, Norm
 from tinyde_hls.ir.model import Model
 from tinyde_hls.nn.graph_module import to_array
-from tinyde_hls.nn.members import first_members, join_members, norm_rows
+from tinyde_hls.nn.members import join_members, norm_rows
 from tinyde_hls.nn.norm import check_member_count, scatter
 from tinyde_hls.nn.wrapper import last_norms
+from tinyde_hls.passes.members import take_members
 from tinyde_hls.training.fit import fit, seeded
 from tinyde_hls.training.insertion import with_norms
 
@@ -33,7 +34,7 @@ def add_members(
     """
     check_member_count(members)
     if members <= model.graph.members:
-        return replace(model, graph=first_members(model.graph, members))
+        return replace(model, graph=take_members(model.graph, members))
     with seeded(seed):
         model = with_norms(model, dataset.x)
         names = norms_to_ensemble(model.graph, last)
@@ -46,7 +47,7 @@ def resized(graph: FloatGraph, members: int, last: int | None) -> FloatGraph:
     """The graph with ``members`` members, of which any new ones are yet to be trained."""
     names = norms_to_ensemble(graph, last)
     if members <= graph.members:
-        return first_members(graph, members)
+        return take_members(graph, members)
     return join_members([graph, _new_members(graph, members - graph.members, names)])
 
 
