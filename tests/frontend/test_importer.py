@@ -1,0 +1,248 @@
+import re
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+from torch.nn import functional
+from torch.nn.utils import parametrizations, prune
+
+from tinyde_hls.errors import InputError
+from tinyde_hls.frontend import operators
+from tinyde_hls.frontend.importer import import_module, import_program
+from tinyde_hls.ir.float_graph import Relu
+from tinyde_hls.nn import EnsembleNorm, ensemble, tiny_cnn
+from tinyde_hls.nn.graph_module import GraphModule
+
+pytestmark = pytest.mark.filterwarnings("ignore:Using padding='same'", "ignore::FutureWarning")
+Chain = nn.Sequential
+
+
+class Custom(nn.Module):
+    def __init__(self, function, **layers):
+        super().__init__()
+        self.function = function
+        for name, layer in layers.items():
+            self.add_module(name, layer)
+
+    def forward(self, x):
+        return self.function(self, x)
+
+
+@pytest.fixture(autouse=True)
+def _seed():
+    torch.manual_seed(0)
+
+
+def randomized(module):
+    for name, tensor in module.state_dict().items():
+        if "running_var" in name:
+            tensor.uniform_(0.5, 2)
+        elif tensor.is_floating_point() and "mask" not in name:
+            tensor.normal_(std=0.5)
+    return module.eval()
+
+
+def assert_tracks(graph, module, shape):
+    x = 4 * torch.randn(3, *shape)
+    found = GraphModule(graph).eval()(x.reshape(3, *graph.input_shape))
+    assert found.shape == (graph.members, 3, *graph.output_shape)
+    torch.testing.assert_close(found.flatten(), module(x).flatten(), atol=1e-4, rtol=1e-4)
+
+
+def conv_then(flatten):
+    return Custom(
+        lambda m, x: m.fc(flatten(m.conv(x))), conv=nn.Conv2d(2, 3, 3), fc=nn.Linear(18, 4)
+    )
+
+
+def called_twice():
+    return Custom(
+        lambda m, x: m.norm(m.fc(m.norm(m.fc(x)).relu())),
+        fc=nn.Linear(4, 4),
+        norm=nn.BatchNorm1d(4),
+    )
+
+
+def relu_result_dropped(m, x):
+    y = m.fc(x)
+    functional.relu(y, inplace=True)
+    return y
+
+
+SUPPORTED = {
+    "flatten": ((2, 5, 4), lambda: conv_then(lambda y: torch.flatten(y, 1))),
+    "view": ((2, 5, 4), lambda: conv_then(lambda y: y.contiguous().view(y.size(0), -1))),
+    "reshape": ((2, 5, 4), lambda: conv_then(lambda y: y.reshape(-1, 18))),
+    "dilation": ((2, 16), lambda: nn.Conv1d(2, 3, 3, dilation=2, stride=2, padding=3)),
+    "groups": (
+        (4, 6, 5),
+        lambda: Chain(nn.Conv2d(4, 4, 2, groups=2), nn.Conv2d(4, 8, 2, groups=4)),
+    ),
+    "same": ((2, 5, 6), lambda: nn.Conv2d(2, 3, (2, 4), padding="same", dilation=(3, 1))),
+    "same 1-D": ((2, 7), lambda: nn.Conv1d(2, 3, 4, padding="same")),
+    "valid": ((2, 5, 6), lambda: nn.Conv2d(2, 3, 2, padding="valid", bias=False)),
+    "uneven axes": ((2, 9, 8), lambda: nn.Conv2d(2, 3, (3, 2), (2, 1), (0, 2))),
+    "stride past the window": ((2, 6, 6), lambda: nn.MaxPool2d(1, 2)),
+    "padded pool": ((2, 9, 8), lambda: nn.MaxPool2d((3, 2), (2, 1), (1, 0), (1, 2))),
+    "ceil mode": ((2, 7, 6), lambda: nn.MaxPool2d(2, padding=(0, 1), ceil_mode=True)),
+    "ceil mode 1-D": ((2, 8), lambda: nn.MaxPool1d(3, 2, ceil_mode=True)),
+    "functional pool": ((2, 6, 4), lambda: Custom(lambda m, x: functional.max_pool2d(x, 2))),
+    "absent parameters": (
+        (4,),
+        lambda: Chain(nn.Linear(4, 3, bias=False), nn.ReLU(), nn.BatchNorm1d(3, 0.1, affine=False)),
+    ),
+    "relu6": ((9,), lambda: Chain(nn.Identity(), nn.Dropout(), nn.ReLU6(inplace=True))),
+    "functional relu6": ((9,), lambda: Custom(lambda m, x: functional.relu6(x))),
+    "clamp": ((9,), lambda: Custom(lambda m, x: x.clamp(min=0).clamp(0, 2))),
+    "in place": ((4,), lambda: Custom(relu_result_dropped, fc=nn.Linear(4, 5))),
+    "squeezed": ((4,), lambda: Custom(lambda m, x: m.fc(x).squeeze(-1), fc=nn.Linear(4, 1))),
+    "unsqueezed input": (
+        (8,),
+        lambda: Custom(lambda m, x: m.conv(x.unsqueeze(1)), conv=nn.Conv1d(1, 2, 3)),
+    ),
+    "called twice": ((4,), called_twice),
+    "ensembled and called twice": ((4,), lambda: ensemble(called_twice(), 3)),
+    "pruned": ((4,), lambda: prune.l1_unstructured(nn.Linear(4, 3), "weight", 0.5)),
+    "weight norm": ((4,), lambda: parametrizations.weight_norm(nn.Linear(4, 3))),
+    "group norm": ((4, 3, 2), lambda: nn.GroupNorm(2, 4)),
+    "instance norm": ((4, 5), lambda: nn.InstanceNorm1d(4, affine=True)),
+    "tracked instance norm": ((4, 5), lambda: nn.InstanceNorm1d(4, track_running_stats=True)),
+    "layer norm": ((5,), lambda: ensemble(Chain(nn.LayerNorm(5), nn.LayerNorm(5)), 2, last=1)),
+    "mixed kinds": (
+        (4, 5),
+        lambda: ensemble(Chain(EnsembleNorm(4, 3, ["batch", "group", "layer"], groups=2)), 3),
+    ),
+    "repeats its own input": (
+        (4,),
+        lambda: Custom(lambda m, x: m.norm(x.repeat(3, 1)), norm=EnsembleNorm(4, 3)),
+    ),
+}
+
+
+@pytest.mark.parametrize("case", SUPPORTED)
+def test_the_graph_tracks_eager_torch(case):
+    shape, build = SUPPORTED[case]
+    module = randomized(build())
+    assert_tracks(import_module(module, [shape]).graph, module, shape)
+
+
+@pytest.mark.parametrize("form", ["batch of 1", "dynamic batch", "decomposed", "ensemble"])
+def test_exported_programs_keep_their_layers(form):
+    shape = (2, 12, 10)
+    module = tiny_cnn(shape, 3)
+    module = randomized(ensemble(module, 3, last=2) if form == "ensemble" else module)
+    dynamic = ({0: torch.export.Dim.AUTO},) if form == "dynamic batch" else None
+    example = torch.randn(1 if form == "batch of 1" else 2, *shape)
+    program = torch.export.export(module, (example,), dynamic_shapes=dynamic)
+    graph = import_program(program.run_decompositions() if form == "decomposed" else program).graph
+    assert [node.name for node in graph.nodes] == list(dict(tiny_cnn(shape, 3).named_children()))
+    assert_tracks(graph, module, shape)
+
+
+def test_layers_keep_the_users_names_and_all_names_are_distinct():
+    block = Custom(lambda m, x: m.größe(x).relu(), größe=nn.Linear(3, 3))
+    module = Custom(lambda m, x: m.a(m.a(m.input(x))), input=nn.Linear(2, 3), a=block)
+    graph = import_module(module, [(2,)]).graph
+    names = ["input_2", "input", "a.größe", "a.relu", "a.größe_2", "a.relu_2"]
+    assert list(graph.shapes()) == names
+
+
+def test_importing_leaves_the_module_as_it_was():
+    module = Chain(nn.Linear(2, 3), nn.BatchNorm1d(3)).double()
+    import_module(module, [(2,)])
+    assert module.training
+    assert module[1].num_batches_tracked == 0
+    assert module[0].weight.dtype == torch.float64
+
+
+@pytest.mark.parametrize(
+    ("layer", "ending"),
+    [(nn.Softmax(1), "softmax"), (nn.LogSoftmax(-1), "log_softmax"), (nn.Sigmoid(), "sigmoid")],
+)
+def test_a_final_activation_is_left_to_the_head(layer, ending):
+    imported = import_module(Chain(nn.Linear(2, 3), layer), [(2,)])
+    assert imported.ending == ending
+    assert [node.name for node in imported.graph.nodes] == ["0"]
+
+
+def test_one_message_lists_every_unsupported_layer():
+    module = Custom(
+        lambda m, x: m.lstm(m.pool(m.conv(x) + m.act(x)))[0],
+        conv=nn.Conv1d(2, 2, 3, padding=1, padding_mode="reflect"),
+        act=nn.GELU(),
+        pool=nn.AvgPool1d(2),
+        lstm=nn.LSTM(3, 4, batch_first=True),
+    )
+    with pytest.raises(InputError, match="Rebuild it as a chain of Linear") as error:
+        import_module(module, [(2, 6)])
+    listed = re.findall(r"'(\w+)' \((\w+)\)", str(error.value))
+    assert listed == [
+        ("conv", "Conv1d"),
+        ("act", "GELU"),
+        ("add", "add"),
+        ("pool", "AvgPool1d"),
+        ("lstm", "LSTM"),
+    ]
+
+
+REFUSED = {
+    "clamps from -1.0 to 1.0": ((4,), lambda: nn.Hardtanh()),
+    r"gets shape \(3, 4\); flatten it": ((3, 4), lambda: nn.Linear(4, 2)),
+    "only as the last layer": ((4,), lambda: Chain(nn.Sigmoid(), nn.Linear(4, 2))),
+    "works on axis 0": ((4,), lambda: Chain(nn.Linear(4, 2), nn.Softmax(0))),
+    "keeps no running statistics": ((4,), lambda: nn.BatchNorm1d(4, track_running_stats=False)),
+    "drops values in evaluation": ((4,), lambda: Custom(lambda m, x: functional.dropout(x))),
+    "only flattening each sample": ((2, 3, 4), lambda: Chain(nn.ReLU(), nn.Flatten(2))),
+    r"use GroupNorm\(1, C\)": ((3, 4), lambda: nn.LayerNorm(4)),
+    "slides over 2 axes of shape": ((3, 4), lambda: nn.MaxPool2d(2)),
+    "has 2 members where others have 3": (
+        (4,),
+        lambda: Chain(EnsembleNorm(4, 2), EnsembleNorm(4, 3)),
+    ),
+    "returns 2 values": ((4,), lambda: Custom(lambda m, x: (x.relu(), x))),
+    "no layers that act on its input": ((4,), lambda: nn.Dropout()),
+    "cannot trace the model": ((4,), lambda: Custom(lambda m, x: x.relu() if x.sum() else x)),
+    r"does not run on shape \(4,\) .* --input-shape": ((4,), lambda: nn.Linear(5, 2)),
+}
+
+
+@pytest.mark.parametrize("message", REFUSED)
+def test_refusals_say_why(message, capfd):
+    shape, build = REFUSED[message]
+    with pytest.raises(InputError, match=message):
+        import_module(build(), [shape])
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_program_exported_in_training_mode_is_refused():
+    program = torch.export.export(Chain(nn.BatchNorm1d(3)), (torch.randn(4, 3),))
+    with pytest.raises(InputError, match=r"'0' \(BatchNorm1d\) is in training mode"):
+        import_program(program)
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "message"),
+    [
+        ("0.weight", np.nan, "'0' has NaN in its weight"),
+        ("1.running_mean", np.inf, "'1' has an infinite value in its mean"),
+        ("1.running_var", -1, "'1' has a variance of -1"),
+    ],
+)
+def test_bad_parameters_are_refused_by_layer(key, value, message):
+    module = Chain(nn.Linear(2, 3), nn.BatchNorm1d(3))
+    module.state_dict()[key][0] = value
+    with pytest.raises(InputError, match=message):
+        import_module(module, [(2,)])
+
+
+def test_an_argument_that_no_translator_reads_is_refused():
+    site = operators.Site("relu", "x", 1, (1, 4), (1, 4))
+    with pytest.raises(operators.UnsupportedError, match="slope"):
+        operators.translate("relu", site, {"slope": 0.1})
+
+
+def test_a_wrong_translation_fails_the_comparison(monkeypatch):
+    monkeypatch.setitem(operators._TRANSLATORS, "relu", lambda s: Relu(s.name, s.source, 0.5))
+    with pytest.raises(InputError, match="imported graph differs from the model"):
+        import_module(nn.ReLU(), [(8,)])
