@@ -1,1 +1,62 @@
-"""Tiny Deep Ensembles, from PyTorch to verified FPGA kernels."""
+"""Tiny Deep Ensembles, from PyTorch to verified FPGA kernels.
+
+The names in ``__all__`` are the public interface. Each loads on first use, so that torch is
+imported only where it is needed.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tinyde_hls.commands.demo import demo
+    from tinyde_hls.commands.doctor import doctor
+    from tinyde_hls.commands.generate import generate
+    from tinyde_hls.commands.predict import predict
+    from tinyde_hls.commands.report import report
+    from tinyde_hls.commands.train import train
+    from tinyde_hls.commands.verify import verify
+    from tinyde_hls.data import Dataset
+    from tinyde_hls.errors import InputError, ToolError
+    from tinyde_hls.frontend.options import ModelOptions
+    from tinyde_hls.frontend.save import save
+    from tinyde_hls.nn import Ensemble, EnsembleNorm, ensemble
+
+__all__ = [
+    "Dataset",
+    "Ensemble",
+    "EnsembleNorm",
+    "InputError",
+    "ModelOptions",
+    "ToolError",
+    "demo",
+    "doctor",
+    "ensemble",
+    "generate",
+    "predict",
+    "report",
+    "save",
+    "train",
+    "verify",
+]
+
+# Every other name is a command, in the module of that name.
+_HOMES = {
+    "Dataset": "data",
+    "Ensemble": "nn",
+    "EnsembleNorm": "nn",
+    "InputError": "errors",
+    "ModelOptions": "frontend.options",
+    "ToolError": "errors",
+    "ensemble": "nn",
+    "save": "frontend.save",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES.get(name, f'commands.{name}')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

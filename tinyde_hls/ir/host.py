@@ -4,6 +4,7 @@ import numpy as np
 
 from tinyde_hls.ir.arrays import Array, Codes, as_reals
 from tinyde_hls.ir.int_graph import Input, IntGraph, RegressionHead
+from tinyde_hls.ir.model import Head
 from tinyde_hls.ir.units import members_in_user_units
 
 
@@ -28,6 +29,6 @@ def decode(graph: IntGraph, codes: dict[str, Codes]) -> dict[str, Array]:
         for name in ("variance", "aleatoric", "epistemic"):
             values[name] *= targets.std**2
         if "members" in values:
-            head = "values" if graph.head.softplus is None else "mean-variance"
+            head: Head = "values" if graph.head.softplus is None else "mean-variance"
             values["members"] = members_in_user_units(values["members"], head, targets)
     return values

@@ -12,7 +12,7 @@ import numpy as np
 from tinyde_hls.ir.arrays import Codes, Reals, Shape
 from tinyde_hls.ir.curve import Curve
 from tinyde_hls.ir.float_graph import map_size
-from tinyde_hls.ir.formats import PROBABILITY_BITS, Format, Range
+from tinyde_hls.ir.formats import PROBABILITY_BITS, Range
 from tinyde_hls.ir.model import Standardization
 from tinyde_hls.ir.window import Pair, Window
 
@@ -79,7 +79,8 @@ class Rescale(Operator):
     scale: Codes  # [1 or M, C]
     shift: Codes
     exponent: Codes  # [C]
-    result: Format
+    result: Range
+    fraction_bits: int | None  # None where each channel has a scale and an offset of its own
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,7 +165,7 @@ def result_tensor(op: Op, x: Tensor) -> Tensor:
         case Clamp():
             return replace(x, range=Range(int(op.low.min()), int(op.high.max())))
         case Rescale():
-            return replace(x, members=max(x.members, len(op.scale)), range=op.result.range)
+            return replace(x, members=max(x.members, len(op.scale)), range=op.result)
         case Pool():
             padded = Range(x.range.lowest_code, x.range.high) if op.window.is_padded else x.range
             return replace(x, size=op.window.output_size(x.size), range=padded)

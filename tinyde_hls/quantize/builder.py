@@ -11,10 +11,10 @@ import numpy as np
 from tinyde_hls.golden.operators import apply, windows
 from tinyde_hls.ir.arrays import Codes, Reals
 from tinyde_hls.ir.formats import Format, Range
-from tinyde_hls.ir.int_graph import Clamp, Dot, Op, Tensor, result_tensor
+from tinyde_hls.ir.int_graph import Clamp, Dot, Op, Rescale, Tensor, result_tensor
 from tinyde_hls.ir.verifier import check_op
 from tinyde_hls.ir.window import Window
-from tinyde_hls.quantize.calibration import choose_activation
+from tinyde_hls.quantize.calibration import choose_activation, choose_spans
 from tinyde_hls.quantize.tables import fold_tables
 from tinyde_hls.quantize.weights import choose_steps, round_weights
 
@@ -35,6 +35,7 @@ class Value:
     offset: Reals
     layer: str  # names that Rescale
     wide: bool = False  # the codes are an accumulator's
+    normed: bool = False  # the gain is a norm's, so its Rescale has multipliers anyway
     rectified: bool = False
     ceiling: float = math.inf
     order: Codes | None = None  # after an Unfold: the float graph's index of each channel
@@ -73,23 +74,30 @@ class Builder:
         """``x`` as narrow codes with one power-of-two scale."""
         return self.rescale(x, choose_activation(x.sample(), self.bits, signed=not x.rectified))
 
-    def rescale(self, x: Value, result: Format) -> Value:
+    def fitted_activation(self, x: Value) -> Value:
+        """``x`` as narrow codes that span each channel's own values.
+
+        A norm after its ReLU gives lopsided channels of uneven size. One format for them all would
+        waste about two bits, and its noise would drown the differences between members.
+        """
+        codes = Range.of_width(self.bits, signed=False)
+        low, high = choose_spans(x.sample())
+        return self._rescale(x, (high - low) / codes.high, low, codes, None)
+
+    def rescale(self, x: Value, form: Format) -> Value:
+        step, codes = np.full(x.tensor.channels, 2.0**-form.fraction_bits), form.range
         if x.rectified:  # saturation applies the ReLU
-            high = round(min(result.range.high, x.ceiling * 2.0**result.fraction_bits))
-            result = replace(result, range=Range(0, max(1, high)))
-        op = fold_tables(
-            x.layer,
-            x.name,
-            gain=x.gain,
-            offset=x.offset,
-            typical=x.codes.mean(axis=(0, 1, 2, 3)),
-            codes=x.tensor.range,
-            result=result,
-            bits=self.bits,
-        )
-        step = np.full((1, x.tensor.channels), 2.0**-result.fraction_bits)
-        y = self.append(op, x)
-        return Value(y.name, y.tensor, y.codes, step, 0 * step, y.layer, order=y.order)
+            codes = Range(0, max(1, round(min(codes.high, x.ceiling / step[0]))))
+        return self._rescale(x, step, 0 * step, codes, form.fraction_bits)
+
+    def _rescale(
+        self, x: Value, step: Reals, origin: Reals, codes: Range, fraction_bits: int | None
+    ) -> Value:
+        gain, offset = x.gain / step, (x.offset - origin) / step
+        typical = x.codes.mean(axis=(0, 1, 2, 3))
+        tables = fold_tables(x.layer, gain, offset, typical, x.tensor.range, self.bits)
+        y = self.append(Rescale(x.layer, x.name, *tables, codes, fraction_bits), x)
+        return Value(y.name, y.tensor, y.codes, step[None], origin[None], y.layer, order=y.order)
 
     def clamp(self, x: Value) -> Value:
         """Applies the ReLU of ``x`` to its codes. Needs one row of positive gains."""

@@ -11,8 +11,9 @@ from tinyde_hls.ir.formats import Format, Range
 from tinyde_hls.ir.int_graph import Input
 from tinyde_hls.ir.model import Standardization
 
-MIN_INPUT_BITS = 8
-INPUT_MARGIN = 1 / 16  # of a feature's span, on each side, for values that calibration lacks
+EXTRA_INPUT_BITS = 4  # real inputs are often skewed, and only the trunk pays for their width
+INPUT_MARGIN = 1 / 4  # of a feature's span, on each side, for values that calibration lacks
+CHANNEL_MARGIN = 1 / 8  # of the typical channel's span, likewise
 MAX_RAW_BITS = 24
 MIN_RAW_FRACTION_BITS = 4
 RAW_HEADROOM_BITS = 1  # unfamiliar inputs give larger outputs, and they matter most
@@ -20,7 +21,7 @@ RAW_HEADROOM_BITS = 1  # unfamiliar inputs give larger outputs, and they matter 
 
 def choose_input(graph: FloatGraph, inputs: Standardization, samples: Array, bits: int) -> Input:
     """Spreads each feature or channel over the codes. 8-bit images keep their exact pixels."""
-    bits = max(bits, MIN_INPUT_BITS)
+    bits = 8 if samples.dtype == np.uint8 else min(max(bits + EXTRA_INPUT_BITS, 8), 16)
     channels = graph.input_shape[0]
     if samples.dtype == np.uint8:
         low, high = np.zeros(channels), np.ones(channels)
@@ -56,6 +57,15 @@ def choose_activation(values: Reals, bits: int, *, signed: bool) -> Format:
         return float(np.vdot(steps, steps)) / 4.0**fraction_bits
 
     return Format(codes, min(range(unclipped, unclipped + 4), key=error))
+
+
+def choose_spans(values: Reals) -> tuple[Reals, Reals]:
+    """The least and the largest value to represent in each channel of [members, rows, C]."""
+    low, high = values.min(axis=(0, 1)), values.max(axis=(0, 1))
+    margin = CHANNEL_MARGIN * (float(np.median(high - low)) or float((high - low).max()) or 1.0)
+    # Lopsided values need little room on their short side.
+    below = (values.mean(axis=(0, 1)) - low + margin) / (high - low + 2 * margin)
+    return low - 2 * margin * below, high + 2 * margin * (1 - below)
 
 
 def choose_raw_output(layer: str, values: Reals, bits: int, *, feeds_curve: bool) -> Format:

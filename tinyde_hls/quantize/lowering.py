@@ -104,8 +104,10 @@ def _lower(builder: Builder, node: Node, x: Value, *, norm_follows: bool) -> Val
 
 def _as_operand(builder: Builder, x: Value, *, padded: bool) -> Value:
     # Padding is code 0, which must then stand for 0.
-    ready = x.is_operand and not (padded and x.offset.any())
-    return x if ready else builder.activation(x)
+    if x.is_operand and not (padded and x.offset.any()):
+        return x
+    fits = x.normed and not (padded or x.rectified)
+    return builder.fitted_activation(x) if fits else builder.activation(x)
 
 
 def _over_whole_input(weight: Reals, x: Value) -> Reals:
@@ -125,7 +127,8 @@ def _lower_norm(builder: Builder, norm: Norm, x: Value) -> Value:
     offset = norm.beta - gain * norm.mean
     if x.order is not None:
         gain, offset = gain[:, x.order], offset[:, x.order]
-    return replace(x, gain=gain * x.gain, offset=gain * x.offset + offset, layer=norm.name)
+    gain, offset = gain * x.gain, gain * x.offset + offset
+    return replace(x, gain=gain, offset=offset, layer=norm.name, normed=True)
 
 
 def _unfold(builder: Builder, reader: str, x: Value) -> Value:

@@ -4,8 +4,7 @@ import numpy as np
 
 from tinyde_hls.errors import InputError
 from tinyde_hls.ir.arrays import Codes, Reals
-from tinyde_hls.ir.formats import GUARD_BITS, Format, Range
-from tinyde_hls.ir.int_graph import Rescale
+from tinyde_hls.ir.formats import GUARD_BITS, Range
 from tinyde_hls.ir.verifier import MAX_BITS
 
 
@@ -15,19 +14,10 @@ def scale_bits(bits: int) -> int:
 
 
 def fold_tables(
-    name: str,
-    source: str,
-    *,
-    gain: Reals,
-    offset: Reals,
-    typical: Reals,
-    codes: Range,
-    result: Format,
-    bits: int,
-) -> Rescale:
-    """The Rescale nearest to ``gain * code + offset``, and exact at each ``typical`` code."""
-    unit = 2.0 ** (result.fraction_bits + GUARD_BITS)
-    gain, offset = gain * unit, offset * unit
+    name: str, gain: Reals, offset: Reals, typical: Reals, codes: Range, bits: int
+) -> tuple[Codes, Codes, Codes]:
+    """Scale, shift and exponent for ``gain * code + offset``, exact at each ``typical`` code."""
+    gain, offset = gain * 2**GUARD_BITS, offset * 2**GUARD_BITS
     exponent = _exponents(np.abs(gain).max(axis=0), codes, scale_bits(bits))
     scale = np.rint(gain * 2.0**exponent)
     shift = np.rint(offset + (gain - scale / 2.0**exponent) * typical)
@@ -36,7 +26,7 @@ def fold_tables(
             f"Layer {name!r} has a scale or shift that {MAX_BITS} bits cannot hold. "
             "Check its running variance and the model's input scaling."
         )
-    return Rescale(name, source, scale.astype(np.int64), shift.astype(np.int64), exponent, result)
+    return scale.astype(np.int64), shift.astype(np.int64), exponent
 
 
 def _exponents(peak: Reals, codes: Range, width: int) -> Codes:

@@ -22,7 +22,10 @@ class Area:
 
     def __add__(self, other: "Area") -> "Area":
         return Area(
-            self.lut + other.lut, self.ff + other.ff, self.dsp + other.dsp, self.bram18 + other.bram18
+            self.lut + other.lut,
+            self.ff + other.ff,
+            self.dsp + other.dsp,
+            self.bram18 + other.bram18,
         )
 
     def __mul__(self, copies: float) -> "Area":

@@ -45,7 +45,9 @@ def fold(graph: IntGraph, lanes: int, interval: int | None, *, all_outputs: bool
     name = graph.input.name
     chosen = {name: _smallest(name, options[name], None, interval)}
     for op in graph.ops:
-        chosen[op.name] = _smallest(op.name, options[op.name], chosen[op.source].flows[-1], interval)
+        chosen[op.name] = _smallest(
+            op.name, options[op.name], chosen[op.source].flows[-1], interval
+        )
     return Folding(chosen, _smallest(HEAD, heads, chosen[graph.head.source].flows[-1], interval))
 
 

@@ -84,7 +84,9 @@ def output_port(graph: IntGraph, option: HeadOption) -> OutputPort:
     first = 0
     if raw:
         reads = option.reads
-        by_word = _item_slots(raw).reshape(graph.members // reads.lanes, -1, reads.lanes, reads.width)
+        by_word = _item_slots(raw).reshape(
+            graph.members // reads.lanes, -1, reads.lanes, reads.width
+        )
         slots["members"] = by_word.swapaxes(1, 2).reshape(graph.members, -1)
         first = raw.total_beats * raw.slots
     items = first + _item_slots(scores)
@@ -122,7 +124,9 @@ def _class_steps(head: ClassHead, logits: Flow, passes: int, folds: int) -> list
     softmax = Softmax(lanes, logits.width, folds, codes.bits, codes.signed, exp, reciprocal)
     # The entropy is at most the logarithm of the class count, give or take the curves' errors.
     scores = Range(0, ceil(log(logits.width * folds) + 1) * CERTAIN)
-    summary = ClassScores(lanes, passes, logits.width, folds, scores.bits, curve_shape(head.entropy))
+    summary = ClassScores(
+        lanes, passes, logits.width, folds, scores.bits, curve_shape(head.entropy)
+    )
     return [
         *steps,
         (softmax, replace(logits, range=Range(0, CERTAIN))),

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from tinyde_hls.errors import InputError
-from tinyde_hls.ir.formats import Range
+from tinyde_hls.ir.formats import Format, Range
 from tinyde_hls.ir.int_graph import ClassHead, IntGraph, Op, RegressionHead, Rescale, Tensor
 from tinyde_hls.schedule.folding import HEAD, fold
 from tinyde_hls.schedule.head_options import HeadOption, output_port
@@ -45,8 +45,8 @@ def plan(
         option = folding.options[op.name]
         source = wiring.adapt(op.name, streams[op.source], option)
         summary = _describe(graph.tensors[op.name])
-        if isinstance(op, Rescale):
-            summary += f", {op.result.ap_fixed}"
+        if isinstance(op, Rescale) and op.fraction_bits is not None:
+            summary += f", {Format(op.result, op.fraction_bits).ap_fixed}"
         streams[op.name] = wiring.chain(op.name, summary, op, source, option.steps, tensor=op.name)
 
     raw = wiring.adapt(HEAD, streams[graph.head.source], folding.head)
@@ -109,7 +109,13 @@ class _Wiring:
             stream, previous = self.add(layer, step, {"in": stream}, tables=tables), step[0]
         tables = tuple(kernel_tables(op, steps[-1][0], previous))
         return self.add(
-            layer, steps[-1], {"in": stream}, summary=summary, tables=tables, depth=depth, tensor=tensor
+            layer,
+            steps[-1],
+            {"in": stream},
+            summary=summary,
+            tables=tables,
+            depth=depth,
+            tensor=tensor,
         )
 
 

@@ -49,7 +49,9 @@ def kernel_tables(
 
 
 def _weight_rows(op: Dot, kernel: DotUnit, previous: Kernel | None) -> Codes:
-    tile = (previous.tile_rows, previous.tile_columns) if isinstance(previous, LineBuffer) else (1, 1)
+    tile = (
+        (previous.tile_rows, previous.tile_columns) if isinstance(previous, LineBuffer) else (1, 1)
+    )
     rows, columns = op.window.size
     split = op.weight.reshape(
         *(kernel.folds, kernel.outputs),

@@ -7,7 +7,7 @@ import re
 import shutil
 import signal
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -113,8 +113,8 @@ def install() -> None:
     from tinyde_hls.tools.conda_forge import replace_prefix  # slow to import, and rarely needed
 
     try:
-        _cache().mkdir(parents=True, exist_ok=True)
-        with FileLock(_cache() / "tools.lock"):
+        cache_folder().mkdir(parents=True, exist_ok=True)
+        with FileLock(cache_folder() / "tools.lock"):
             tools = [find(name) for name in NAMES]
             if all(tool.found for tool in tools):
                 return
@@ -127,11 +127,15 @@ def install() -> None:
 
 
 def run(
-    command: Sequence[str | os.PathLike[str]], *, cwd: Path, what: str
+    command: Sequence[str | os.PathLike[str]],
+    *,
+    cwd: Path,
+    what: str,
+    variables: Mapping[str, str] | None = None,
 ) -> subprocess.CompletedProcess[str]:
     """Runs a tool to its end. ``what`` starts the message of a failure: "Compiling the C++"."""
     try:
-        result = _capture(command, environment(), cwd)
+        result = _capture(command, {**environment(), **(variables or {})}, cwd)
     except OSError as error:
         raise ToolError(f"{what} could not start: {error}. Run `tinyde-hls doctor`.") from error
     if result.returncode == 0:
@@ -142,7 +146,7 @@ def run(
     raise ToolError(f"{what} failed: {Path(command[0]).name} {ending}.\n{output}".rstrip())
 
 
-def _cache() -> Path:
+def cache_folder() -> Path:
     # Always a folder of our own name, as installing replaces what is in it.
     if parent := os.environ.get(CACHE_VARIABLE):
         return Path(parent).expanduser().absolute() / "tinyde-hls"
@@ -150,26 +154,26 @@ def _cache() -> Path:
 
 
 def _prefix() -> Path:
-    return _cache() / "tools"
+    return cache_folder() / "tools"
 
 
 def _unfinished_marker() -> Path:
-    return _cache() / "tools.unfinished"
+    return cache_folder() / "tools.unfinished"
 
 
 def _is_ours(path: Path) -> bool:
-    return path.is_relative_to(_cache())
+    return path.is_relative_to(cache_folder())
 
 
 def _unwritable_cache(error: OSError) -> InputError:
     return InputError(
-        f"Cannot write to {_cache()}: {error.strerror}. Set {CACHE_VARIABLE} to a writable folder."
+        f"Cannot write to {cache_folder()}: {error.strerror}. Set {CACHE_VARIABLE} to a writable folder."
     )
 
 
 def _folder_with_only(program: Path) -> Path:
     """A folder that can lead PATH to hide an unsuitable copy, without hiding anything else."""
-    folder = _cache() / "links" / hashlib.sha256(bytes(program)).hexdigest()[:12]
+    folder = cache_folder() / "links" / hashlib.sha256(bytes(program)).hexdigest()[:12]
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with suppress(FileExistsError):

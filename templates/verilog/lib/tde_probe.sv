@@ -1,4 +1,5 @@
-// For simulation only: with +tde_trace=FOLDER, writes a stream's codes to FOLDER/NAME.txt.
+// For simulation only: with +tde_trace=FOLDER, FOLDER/NAME.txt gets the codes that a stream has
+// carried since the last reset.
 `default_nettype none
 
 module tde_probe #(
@@ -8,16 +9,24 @@ module tde_probe #(
     parameter bit    SIGNED = 1
 ) (
     input wire                  clk,
+    input wire                  rst_n,
     input wire                  moves,
     input wire [ITEMS*BITS-1:0] data
 );
   string folder;
-  int file;
+  bit tracing;
+  int file = 0;
 
-  initial file = $value$plusargs("tde_trace=%s", folder) ? $fopen({folder, "/", NAME, ".txt"}) : 0;
+  initial tracing = $value$plusargs("tde_trace=%s", folder) != 0;
 
   always @(posedge clk) begin
-    if (file != 0 && moves) begin
+    if (tracing && !rst_n) begin
+      if (file != 0) $fclose(file);
+      // verilator lint_off BLKSEQ
+      // $fclose assigns to its argument in this way too.
+      file = $fopen({folder, "/", NAME, ".txt"}, "w");
+      // verilator lint_on BLKSEQ
+    end else if (file != 0 && moves) begin
       for (int i = 0; i < ITEMS; i++) begin
         $fdisplay(file, "%0d", $signed({SIGNED && data[(i+1)*BITS-1], data[i*BITS+:BITS]}));
       end

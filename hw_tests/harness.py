@@ -1,0 +1,104 @@
+"""The one stream harness: clock, reset, and cocotbext-axi drivers that can stall at random."""
+
+import logging
+import random
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+import cocotb
+from cocotb.clock import Clock
+from cocotb.triggers import FallingEdge, RisingEdge, SimTimeoutError, Timer, with_timeout
+from cocotbext.axi import AxiStreamBus, AxiStreamSink, AxiStreamSource
+
+PERIOD_NS = 10
+
+
+class _LibraryBus(AxiStreamBus):  # type: ignore[misc]  # cocotbext-axi has no annotations
+    """A library module's stream. With no TLAST, each word is a frame."""
+
+    _signals: ClassVar = {"tdata": "data"}
+    _optional_signals: ClassVar = {"tvalid": "valid", "tready": "ready", "tlast": "last"}
+
+
+class Harness:
+    """Drives a design's ports ``x`` and ``y``, or a library module's streams."""
+
+    def __init__(self, dut: Any, sources: list[str], sinks: list[str], patience: int) -> None:
+        is_design = hasattr(dut, "ap_clk")
+        self.clock, self._reset = (dut.ap_clk, dut.ap_rst_n) if is_design else (dut.clk, dut.rst_n)
+        self._patience = patience
+        self._reset.value = 0
+        Clock(self.clock, PERIOD_NS, "ns").start(start_high=False)
+        logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.WARNING)
+
+        def attach(driver: Any, prefix: str) -> Any:
+            bus = (AxiStreamBus if is_design else _LibraryBus).from_prefix(dut, prefix)
+            whole_words = {} if is_design else {"byte_lanes": 1}
+            return driver(bus, self.clock, self._reset, reset_active_level=False, **whole_words)
+
+        self.sources = {name: attach(AxiStreamSource, name) for name in sources}
+        self.sinks = {name: attach(AxiStreamSink, name) for name in sinks}
+        for sink in self.sinks.values():
+            cocotb.start_soon(self._check_steady_while_stalled(sink.bus))
+
+    async def reset(self) -> None:
+        """For a single cycle, which must be enough. Drops all that is queued on both sides."""
+        for driver in (*self.sources.values(), *self.sinks.values()):
+            driver.assert_reset(True)
+            driver.clear()
+        self._reset.value = 0
+        await RisingEdge(self.clock)
+        self._reset.value = 1
+        for driver in (*self.sources.values(), *self.sinks.values()):
+            driver.assert_reset(False)
+        await RisingEdge(self.clock)
+
+    def stall(self, *, sources: bool, sinks: bool, long_stall: int) -> None:
+        """Short stalls at random, and now and then one long enough to fill or drain the design."""
+        drivers = [*self.sources.values()] * sources + [*self.sinks.values()] * sinks
+        for seed, driver in enumerate(drivers, long_stall):
+            cocotb.start_soon(self._pause(driver, _stalls(random.Random(seed), long_stall)))
+        self._patience += 4 * long_stall + 3 * self._patience
+
+    async def receive(self, sink: str) -> Any:
+        return await self.within_patience(self.sinks[sink].recv(), sink)
+
+    async def within_patience(self, event: Any, sink: str) -> Any:
+        try:
+            return await with_timeout(event, self._patience * PERIOD_NS, "ns")
+        except SimTimeoutError:
+            raise AssertionError(f"nothing came out of {sink} in {self._patience} cycles") from None
+
+    async def expect_silence(self, cycles: int) -> None:
+        await Timer(cycles * PERIOD_NS, "ns")
+        for name, sink in self.sinks.items():
+            assert sink.empty() and sink.idle() and not sink.bus.tvalid.value, (
+                f"{name} sent too much"
+            )
+
+    async def _pause(self, driver: Any, stalls: Iterator[tuple[int, int]]) -> None:
+        await FallingEdge(self.clock)
+        for paused, running in stalls:
+            driver.pause = True
+            await Timer(paused * PERIOD_NS, "ns")
+            driver.pause = False
+            await Timer(running * PERIOD_NS, "ns")
+
+    async def _check_steady_while_stalled(self, bus: Any) -> None:
+        held = None
+        while True:
+            if held is None and not bus.tvalid.value:
+                await RisingEdge(bus.tvalid)
+            await RisingEdge(self.clock)
+            running = self._reset.value and bus.tvalid.value
+            word = (bus.tdata.value, hasattr(bus, "tlast") and bus.tlast.value) if running else None
+            assert held is None or held == word or not self._reset.value, "a stalled word changed"
+            held = None if bus.tready.value else word
+
+
+def _stalls(generator: random.Random, long_stall: int) -> Iterator[tuple[int, int]]:
+    """Cycles paused, then cycles running. Long stalls take about a third of the time."""
+    yield long_stall, 1
+    while True:
+        is_long = generator.random() < 4 / (long_stall + 40)
+        yield generator.randint(1, long_stall if is_long else 3), generator.randint(1, 4)

@@ -1,0 +1,80 @@
+// Runs a design on a file of input beats at Verilator's own speed, and measures its cycles.
+//
+//   harness INPUT OUTPUT INPUT_BEATS OUTPUT_BEATS PATIENCE
+//
+// The first frame runs alone, which gives the latency. The rest follow back to back, and the gaps
+// between the later half of their results give the interval. Prints "LATENCY INTERVAL".
+#include <cstdint>
+#include <cstring>
+#include <fstream>
+#include <iostream>
+#include <string>
+#include <vector>
+
+#include "Vtop.h"
+#include "verilated.h"
+
+int main(int argc, char** argv) {
+  std::ifstream input(argv[1], std::ios::binary | std::ios::ate);
+  std::ofstream output(argv[2], std::ios::binary);
+  const int64_t input_beats = std::stoll(argv[3]);
+  const int64_t output_beats = std::stoll(argv[4]);
+  const int64_t patience = std::stoll(argv[5]);
+
+  VerilatedContext context;
+  context.commandArgs(argc, argv);
+  Vtop top(&context);
+  const int64_t frames = input.tellg() / (input_beats * sizeof top.x_TDATA);
+  input.seekg(0);
+
+  top.ap_rst_n = top.x_TVALID = 0;
+  for (int edge = 0; edge < 4; ++edge) {
+    top.ap_clk = edge % 2;
+    top.eval();
+  }
+  top.ap_rst_n = top.y_TREADY = 1;
+
+  std::vector<int64_t> finished;
+  int64_t sent = 0, received = 0, started = 0, last_result_beat = 0;
+  bool offering = false;
+  for (int64_t cycle = 0; received < frames * output_beats; ++cycle) {
+    if (!offering && sent < (finished.empty() ? 1 : frames) * input_beats) {
+      input.read(reinterpret_cast<char*>(&top.x_TDATA), sizeof top.x_TDATA);
+      top.x_TLAST = (sent + 1) % input_beats == 0;
+      offering = true;
+    }
+    top.x_TVALID = offering;
+    top.ap_clk = 0;
+    top.eval();
+    if (offering && top.x_TREADY) {
+      if (sent++ == 0) started = cycle;
+      offering = false;
+    }
+    if (top.y_TVALID) {
+      output.write(reinterpret_cast<const char*>(&top.y_TDATA), sizeof top.y_TDATA);
+      if (top.y_TLAST != (++received % output_beats == 0)) {
+        std::cerr << "error: wrong TLAST in result " << finished.size() << '\n';
+        return 1;
+      }
+      if (top.y_TLAST) finished.push_back(cycle);
+      last_result_beat = cycle;
+    }
+    if (cycle - last_result_beat > patience) {
+      std::cerr << "error: no output for " << patience << " cycles, in result " << finished.size()
+                << '\n';
+      return 1;
+    }
+    top.ap_clk = 1;
+    top.eval();
+  }
+  top.final();
+  if (!output.flush()) {
+    std::cerr << "error: cannot write the results\n";
+    return 1;
+  }
+
+  const int64_t gaps = (frames - 1) / 2;
+  const int64_t span = finished.back() - finished[frames - 1 - gaps];
+  std::cout << finished[0] - started << ' ' << (gaps ? (span + gaps - 1) / gaps : 0) << '\n';
+  return 0;
+}

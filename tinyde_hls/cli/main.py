@@ -1,0 +1,91 @@
+"""Runs a command, shows its result, and turns errors into an exit status."""
+
+import logging
+import sys
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
+
+import tinyde_hls
+from tinyde_hls.cli.parser import build_parser
+from tinyde_hls.errors import InputError, ToolError
+
+if TYPE_CHECKING:
+    from tinyde_hls.commands.generate import Generated
+    from tinyde_hls.verification.outcome import Verification
+
+SUCCESS, CHECK_FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    log, handler = logging.getLogger("tinyde_hls"), logging.StreamHandler()
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        arguments = vars(build_parser().parse_args(argv))
+        return SUCCESS if _run(arguments.pop("command"), arguments) else CHECK_FAILED
+    except (InputError, ToolError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return BAD_INPUT if isinstance(error, InputError) else CHECK_FAILED
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return INTERRUPTED
+    finally:
+        log.removeHandler(handler)
+
+
+def _run(command: str, arguments: dict[str, Any]) -> bool:
+    """Whether every check passed."""
+    names = [field.name for field in fields(tinyde_hls.ModelOptions) if field.name in arguments]
+    if names:
+        arguments["options"] = tinyde_hls.ModelOptions(**{n: arguments.pop(n) for n in names})
+    result = getattr(tinyde_hls, command)(**arguments)
+    match command:
+        case "generate":
+            _show_design(result)
+        case "predict":
+            print(f"Wrote {arguments['output']}: {', '.join(result)}.")
+            if "latency_cycles" in result:
+                cycles = "Measured latency {latency_cycles} cycles, interval {interval_cycles}."
+                print(cycles.format(**result))
+        case "verify":
+            return _show_verification(result)
+        case "report":
+            _show(result.table())
+        case "demo":
+            _show_design(result.design)
+            _show(result.report.table())
+            return _show_verification(result.verification)
+        case "doctor":
+            _show(result.table())
+            return bool(result.ok)
+    return True
+
+
+def _show(table: object) -> None:
+    from rich.console import Console  # not needed for --help
+
+    Console().print(table)
+
+
+def _show_design(design: "Generated") -> None:
+    _show(design.table())
+    print(design.summary())
+
+
+def _show_verification(verification: "Verification") -> bool:
+    _show(verification.table())
+    for check in verification.checks:
+        if check.failure:
+            print(f"FAIL {check.backend}: {check.name}: {check.failure}")
+    if verification.waveform:
+        print(f"The waveform is {verification.waveform}.")
+    elif not verification.ok:
+        print("Add --waves for a waveform.")
+    verdict = "The C++ and the Verilog equal" if verification.ok else "The design does not match"
+    print(f"{verdict} the golden model. Wrote {verification.junit}.")
+    return verification.ok
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,141 @@
+"""The commands' arguments. Each is stored under the name that its Python function takes."""
+
+import argparse
+import json
+from importlib.metadata import version
+from typing import Any, NoReturn
+
+from tinyde_hls.errors import InputError
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        # An abbreviation that works today could clash with a later option. An option that is not
+        # given is left out, so that the defaults stand once, in the Python functions.
+        super().__init__(allow_abbrev=False, argument_default=argparse.SUPPRESS, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See `{self.prog} --help`.")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="tinyde-hls",
+        description="Compiles Tiny Deep Ensembles to bit-exact Vitis HLS C++ and Verilog.",
+        epilog="Exit status: 0 success, 1 a check or a tool failed, 2 bad input or usage.",
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {version('tinyde-hls')}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, summary, add_arguments in (
+        ("train", "train an ensemble and write its checkpoint", _train),
+        ("generate", "compile a model to C++ and Verilog", _generate),
+        ("predict", "run a design or a model on data", _predict),
+        ("verify", "check the C++ and the Verilog against the golden model", _verify),
+        ("report", "compare float with fixed point", _report),
+        ("demo", "train, generate, verify and report on scikit-learn's digits", _demo),
+        ("doctor", "look for the external tools", _doctor),
+    ):
+        description = f"{summary[0].upper()}{summary[1:]}."
+        add_arguments(commands.add_parser(name, help=summary, description=description))
+    return parser
+
+
+def _train(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    _data(parser, "labelled training data", required=True)
+    add("--from", dest="source", nargs="+", metavar="MODEL", help="start from this model")
+    add("--M", dest="members", type=int, required=True, metavar="N", help="number of members")
+    add("-o", "--output", required=True, metavar="FILE", help="the checkpoint to write")
+    add("--mode", choices=("single-shot", "two-phase"), help="default: single-shot")
+    add("--ensemble-last", type=int, metavar="K", help="members differ only in the last K norms")
+    add("--epochs", type=int, metavar="N", help="default: chosen from the size of the data")
+    add("--seed", type=int, metavar="N", help="default: 0")
+    _model_options(parser)
+
+
+def _generate(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", nargs="+", metavar="MODEL", help="a model file, or one for each member")
+    add("--M", dest="members", type=int, metavar="N", help="default: all the model's members")
+    add("-o", "--output", metavar="DIR", help="the design folder; default: build")
+    _data(parser, "inputs to calibrate on; with labels, they also train missing members")
+    add("--bits", type=int, metavar="N", help="of weights and activations, 2 to 16; default: 8")
+    add("--lanes", type=int, metavar="L", help="members side by side; divides M; default: M")
+    add("--interval", type=int, metavar="CYCLES", help="the most cycles between inputs")
+    add("--outputs", choices=("summary", "all"), help="all adds each member's raw output")
+    _model_options(parser)
+
+
+def _predict(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("source", nargs="+", metavar="DIR|MODEL", help="a design folder or a model")
+    _data(parser, "the inputs", required=True)
+    engines = ("float", "golden", "cpp", "rtl")
+    add("--engine", choices=engines, help="default: golden for a design, float for a model")
+    add("-o", "--output", required=True, metavar="FILE", help="the .npz to write")
+    _model_options(parser)
+
+
+def _verify(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", metavar="DIR", help="the design folder")
+    _data(parser, "inputs to check; default: a few that the design keeps")
+    add("--samples", type=int, metavar="N", help="the most rows of --data to use; default: 1000")
+    add("--junit", metavar="FILE", help="default: DIR/verify.xml")
+    add("--waves", action="store_true", help="leave a waveform in DIR/verify.vcd")
+
+
+def _report(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR", help="the design folder")
+    _data(parser, "test data", required=True)
+    parser.add_argument("--ood", nargs="+", action="extend", metavar="F", help="foreign data sets")
+
+
+def _demo(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", metavar="DIR", help="default: demo")
+
+
+def _doctor(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--install", action="store_true", help="get missing ones from conda-forge")
+
+
+def _data(parser: argparse.ArgumentParser, purpose: str, *, required: bool = False) -> None:
+    add = parser.add_argument
+    described = f"{purpose} (.npz, .npy or CSV)"
+    add("--data", nargs="+", action="extend", required=required, metavar="F", help=described)
+    add("--target", metavar="COLUMN", help="a CSV's label column; default: the last")
+
+
+def _model_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("model options").add_argument
+    add("--arch", metavar="NAME|FILE.py:CLASS", help="a built-in architecture, or your own class")
+    add("--arch-args", type=_json, metavar="JSON", help="keyword arguments for the architecture")
+    add("--trust", action="store_true", help="allow model files that can run code when loaded")
+    add("--input-shape", type=_shape, metavar="3,32,32", help="of one sample, channels first")
+    add("--task", metavar="T", help="classification or regression; default: inferred")
+    add("--head", help="what the outputs mean: logits, binary, values or mean-variance")
+    add("--normalize", type=_scaling, metavar="MEAN:STD", help="the model's input scaling")
+
+
+def _json(text: str) -> object:
+    try:
+        return json.loads(text)
+    except ValueError:
+        example = '{"hidden": 100}'
+        raise argparse.ArgumentTypeError(f"{text!r} is not JSON such as '{example}'") from None
+
+
+def _shape(text: str) -> tuple[int, ...]:
+    try:
+        return tuple(map(int, text.lower().strip("()[], ").replace("x", ",").split(",")))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a shape such as 3,32,32") from None
+
+
+def _scaling(text: str) -> tuple[list[float], list[float]]:
+    try:
+        mean, std = ([float(value) for value in part.split(",")] for part in text.split(":"))
+    except ValueError:
+        examples = "0.13:0.31 or 0.49,0.48,0.45:0.25,0.24,0.26"
+        raise argparse.ArgumentTypeError(f"{text!r} is not MEAN:STD such as {examples}") from None
+    return mean, std

@@ -1,0 +1,37 @@
+"""Types and checks that the commands share."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from tinyde_hls.errors import InputError
+
+File = str | os.PathLike[str]
+Files = File | Sequence[File]
+
+
+def as_paths(files: Files) -> list[Path]:
+    return [Path(file) for file in ([files] if isinstance(files, str | os.PathLike) else files)]
+
+
+def check_choice(option: str, value: str, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise InputError(f"There is no {option} {value!r}. Use one of {', '.join(choices)}.")
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Path]:
+    """Gives a path to write, which replaces ``path`` only once it is whole."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield partial
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {path}: {error.strerror}. Free some space or choose another path."
+        ) from error

@@ -1,0 +1,128 @@
+"""``tinyde-hls generate``."""
+
+import logging
+import shlex
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from rich.table import Column, Table
+from rich.text import Text
+
+from tinyde_hls.commands.arguments import File, Files, as_paths, check_choice
+from tinyde_hls.data import Data, Dataset, Signature, read_data_for
+from tinyde_hls.design.folder import MODEL, write_design
+from tinyde_hls.design.replacing import replaceable_files, replacing
+from tinyde_hls.errors import InputError
+from tinyde_hls.frontend.checkpoint import calibration_sample, write_checkpoint
+from tinyde_hls.frontend.load import load_model
+from tinyde_hls.frontend.options import ModelOptions
+from tinyde_hls.ir.host import encode
+from tinyde_hls.ir.model import Model
+from tinyde_hls.nn.norm import check_member_count
+from tinyde_hls.passes.pipeline import prepare
+from tinyde_hls.quantize.lowering import check_bits, quantize
+from tinyde_hls.schedule.plan import check_folding, plan
+from tinyde_hls.training.grow import add_members
+
+_log = logging.getLogger("tinyde_hls")
+
+_KEPT_SAMPLES = 8  # for the C++ testbench, and for `verify` without data
+
+
+@dataclass(frozen=True)
+class Generated:
+    path: Path
+    description: dict[str, Any]  # as in design.json
+
+    def table(self) -> Table:
+        columns = (Column(name, justify="right") for name in ("Members", "Bits", "Cycles"))
+        table = Table(Column("Layer", overflow="fold"), "Operator", "Shape", *columns)
+        for layer in self.description["layers"]:
+            shape = layer["shape"][:1] if layer["shape"][1:] == [1, 1] else layer["shape"]
+            counts = (f"{layer[key]:,}" for key in ("members", "bits", "cycles"))
+            table.add_row(
+                Text(layer["name"]), layer["operator"], "x".join(map(str, shape)), *counts
+            )
+        return table
+
+    def summary(self) -> str:
+        return (
+            "Wrote {path}: M={members}, lanes {lanes}, {bits} bits, one input every "
+            "{interval_cycles:,} cycles.\n"
+            "Stores {weight_bits:,} bits of shared weights and {table_bits:,} bits of tables.\n"
+            "Estimates: latency {latency_cycles:,} cycles, {lut:,} LUTs, {ff:,} FFs, {dsp:,} DSPs, "
+            "{bram18:,} BRAM18s."
+        ).format(path=self.path, **self.description, **self.description["estimate"])
+
+
+def generate(
+    model: Files,
+    output: File = "build",
+    *,
+    members: int | None = None,
+    data: Data | None = None,
+    target: str | None = None,
+    bits: int = 8,
+    lanes: int | None = None,
+    interval: int | None = None,
+    outputs: str = "summary",
+    options: ModelOptions | None = None,
+) -> Generated:
+    """Compile a model file, or one file for each member, into the design folder ``output``.
+
+    ``data`` calibrates the number formats in place of the checkpoint's own sample. If it has
+    labels, it also trains the members that the model lacks. A failure leaves ``output`` as it was.
+    """
+    paths, folder = as_paths(model), Path(output)
+    check_bits(bits)
+    check_choice("--outputs", outputs, ("summary", "all"))
+    if members is not None:
+        check_member_count(members)
+    replaceable_files(folder)
+
+    source = load_model(paths, options or ModelOptions(), data=data, target=target)
+    members = members or source.graph.members
+    lanes = members if lanes is None else lanes
+    check_folding(members, lanes, interval)
+    missing = members > source.graph.members
+    dataset = None
+    if data is not None:
+        signature = Signature.of(source)
+        dataset = read_data_for(
+            data, signature, target=target, labels="optional" if missing else "ignored"
+        )
+        source = replace(source, calibration=calibration_sample(dataset.x))
+    if missing:
+        source = _with_more_members(source, members, dataset, paths)
+    samples = source.calibration
+    if samples is None:
+        raise InputError(
+            f"{paths[0]} has no sample inputs, from which the number formats are chosen. "
+            "Give some typical inputs with --data."
+        )
+
+    graph = quantize(replace(source, graph=prepare(source.graph, members)), samples, bits)
+    schedule = plan(graph, lanes, interval, all_outputs=outputs == "all")
+    with replacing(folder) as new:
+        # With all its members, as this may be the file that was given.
+        write_checkpoint(source, new / MODEL)
+        kept = encode(graph.input, samples[:: -(-len(samples) // _KEPT_SAMPLES)])
+        description = write_design(new, graph, schedule, Signature.of(source), bits, kept)
+    return Generated(folder, description)
+
+
+def _with_more_members(
+    model: Model, members: int, dataset: Dataset | None, paths: list[Path]
+) -> Model:
+    present = model.graph.members
+    if dataset is None or dataset.y is None:
+        files = shlex.join(map(str, paths))
+        raise InputError(
+            f"--M {members} needs more members than the {present} in {files}. Give --data with "
+            f"labels to train the rest here, or run: tinyde-hls train --from {files} --data FILE "
+            f"--M {members} --mode two-phase -o ensemble.pt"
+        )
+    prepare(model.graph, present)  # refuse what cannot be compiled before any training
+    _log.info("Training %d more members; the design's %s will hold them", members - present, MODEL)
+    return add_members(model, dataset, members)

@@ -1,0 +1,101 @@
+"""``tinyde-hls predict``."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from tinyde_hls.commands.arguments import File, Files, as_paths, check_choice, writing
+from tinyde_hls.data import Data, Dataset, Signature, read_data_for
+from tinyde_hls.design.beats import unpack_results
+from tinyde_hls.design.folder import MODEL, Design, open_design
+from tinyde_hls.engines.batches import batches, gather, run_golden
+from tinyde_hls.engines.simulators import CppSimulator, RtlSimulator
+from tinyde_hls.errors import InputError
+from tinyde_hls.frontend.options import ModelOptions
+from tinyde_hls.golden.model import batch_size
+from tinyde_hls.ir.arrays import Array
+from tinyde_hls.ir.host import decode, encode
+from tinyde_hls.ir.model import Model
+from tinyde_hls.passes.members import take_members
+
+ENGINES = ("float", "golden", "cpp", "rtl")
+_FLOAT_BATCH = 4096
+
+
+def predict(
+    source: Files,
+    data: Data,
+    output: File | None = None,
+    *,
+    engine: str | None = None,
+    target: str | None = None,
+    options: ModelOptions | None = None,
+) -> dict[str, Array]:
+    """The outputs of a design folder or a model for ``data``, also written to ``output`` if given.
+
+    The engine is "golden" by default for a design, and always "float" for a model.
+    """
+    paths = as_paths(source)
+    is_design = len(paths) == 1 and paths[0].is_dir()
+    engine = engine or ("golden" if is_design else "float")
+    check_choice("--engine", engine, ENGINES)
+    if output is not None:
+        _check_output(Path(output), paths + ([] if isinstance(data, Dataset) else as_paths(data)))
+
+    if is_design:
+        design = open_design(paths[0])
+        x = read_data_for(data, design.signature, target=target, labels="ignored").x
+        results = run_design(design, x, engine)
+    elif engine == "float":
+        from tinyde_hls.frontend.load import load_model  # torch loads only when it is needed
+
+        model = load_model(paths, options or ModelOptions(), data=data, target=target)
+        x = read_data_for(data, Signature.of(model), target=target, labels="ignored").x
+        results = _run_float(model, x)
+    else:
+        raise InputError(
+            f"--engine {engine} needs a design folder, and {paths[0]} is not one. "
+            "Run `tinyde-hls generate` first, or use --engine float."
+        )
+    if output is not None:
+        with writing(Path(output)) as partial, partial.open("wb") as file:
+            np.savez(file, allow_pickle=False, **results)
+    return results
+
+
+def run_design(design: Design, x: Array, engine: str) -> dict[str, Array]:
+    graph = design.graph
+    if engine == "golden":
+        return run_golden(graph, x)
+    if engine == "float":
+        from tinyde_hls.frontend.checkpoint import read_checkpoint  # as above
+
+        model = read_checkpoint(design.path / MODEL)
+        return _run_float(replace(model, graph=take_members(model.graph, graph.members)), x)
+    with tempfile.TemporaryDirectory() as workspace:
+        simulator = (CppSimulator if engine == "cpp" else RtlSimulator)(design, Path(workspace))
+        beats = simulator.run(encode(graph.input, x[r]) for r in batches(len(x), batch_size(graph)))
+    results = decode(graph, unpack_results(design.output_port, beats))
+    if isinstance(simulator, RtlSimulator):
+        results["latency_cycles"] = np.array(simulator.latency)
+        results["interval_cycles"] = np.array(simulator.interval)
+    return results
+
+
+def _run_float(model: Model, x: Array) -> dict[str, Array]:
+    from tinyde_hls.nn.run import run_members  # as above
+    from tinyde_hls.reporting.uncertainty import float_outputs
+
+    def compute(rows: slice) -> dict[str, Array]:
+        return float_outputs(run_members(model, x[rows]), model.head, model.targets)
+
+    return gather(len(x), _FLOAT_BATCH, compute)
+
+
+def _check_output(output: Path, inputs: list[Path]) -> None:
+    if output.is_dir():
+        raise InputError(f"The output {output} is a folder. Name a file, such as out.npz.")
+    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise InputError(f"The output {output} is also an input. Choose another name with -o.")

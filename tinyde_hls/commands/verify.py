@@ -1,0 +1,55 @@
+"""``tinyde-hls verify``."""
+
+import logging
+import tempfile
+from pathlib import Path
+
+from tinyde_hls.commands.arguments import File, writing
+from tinyde_hls.data import Data, read_data_for
+from tinyde_hls.design.folder import open_design
+from tinyde_hls.design.replacing import JUNIT, WAVEFORM
+from tinyde_hls.errors import InputError
+from tinyde_hls.tools import toolchain
+from tinyde_hls.verification.checks import Verifier
+from tinyde_hls.verification.outcome import Verification
+
+_log = logging.getLogger("tinyde_hls")
+
+
+def verify(
+    folder: File,
+    data: Data | None = None,
+    *,
+    target: str | None = None,
+    samples: int = 1000,
+    junit: File | None = None,
+    waves: bool = False,
+) -> Verification:
+    """Check a design's C++ and Verilog against its golden model, and write JUnit XML.
+
+    It runs the first ``samples`` rows of ``data``, or else inputs that the design keeps. With
+    ``waves`` it leaves a waveform in the folder. A mismatch is reported, and not raised.
+    """
+    if samples < 1:
+        raise InputError(f"--samples is {samples}; it must be 1 or more.")
+    design = open_design(folder)
+    x = None
+    if data is not None:
+        x = read_data_for(data, design.signature, target=target, labels="ignored").x
+        if len(x) > samples:
+            _log.info("Using the first %d of %d rows; --samples sets how many", samples, len(x))
+        x = x[:samples]
+    for tool in ("g++", "make", "verilator"):
+        toolchain.require(tool)
+
+    waveform = design.path / WAVEFORM if waves else None
+    report = design.path / JUNIT if junit is None else Path(junit)
+    with writing(report) as partial, tempfile.TemporaryDirectory() as workspace:
+        partial.touch()  # fail now if it cannot be written
+        verifier = Verifier(design, x, Path(workspace))
+        verifier.check_cpp()
+        verifier.check_rtl()
+        verifier.check_protocol(waveform)
+        verification = Verification(tuple(verifier.checks), report, waveform)
+        partial.write_bytes(verification.to_junit())
+    return verification

@@ -1,0 +1,1 @@
+"""The design folder: what `generate` writes and the other commands open."""

@@ -1,0 +1,152 @@
+"""Writes a design folder's hardware and reference files, and opens them again."""
+
+import json
+import os
+import zipfile
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tinyde_hls.backends.hls import write_hls
+from tinyde_hls.backends.verilog import write_verilog
+from tinyde_hls.data import Signature
+from tinyde_hls.design.beats import pack_frames, pack_results
+from tinyde_hls.design.description import FORMAT, FORMAT_VERSION, describe
+from tinyde_hls.design.graph_file import compact, read_graph, write_graph
+from tinyde_hls.errors import InputError
+from tinyde_hls.golden import model as golden
+from tinyde_hls.ir.arrays import Codes
+from tinyde_hls.ir.int_graph import IntGraph
+from tinyde_hls.schedule.records import InputPort, OutputPort, Port, Schedule
+
+DESCRIPTION = "design.json"
+MODEL = "model.pt"
+_GRAPH, _REFERENCE = "graph.npz", "reference.npz"
+_DAMAGE = (
+    OSError,
+    EOFError,
+    AttributeError,
+    LookupError,
+    TypeError,
+    ValueError,
+    zipfile.BadZipFile,
+)
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A stream that carries a layer's whole result, and can be recorded in simulation."""
+
+    stream: str
+    layer: str
+    lanes: int
+    width: int
+
+
+@dataclass(frozen=True, eq=False)
+class StoredTable:
+    name: str
+    layer: str
+    bits: int
+    signed: bool
+    rows: Codes
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    path: Path
+    top: str
+    interval: int
+    latency: int
+    graph: IntGraph
+    signature: Signature
+    input_port: InputPort
+    output_port: OutputPort
+    probes: tuple[Probe, ...]
+    tables: tuple[StoredTable, ...]
+    samples: Codes  # some calibration inputs, as codes
+
+    @property
+    def patience(self) -> int:
+        """Cycles without an output after which an unstalled design is taken to be stuck."""
+        return 2 * (self.latency + self.interval) + 1000
+
+
+def write_design(
+    folder: Path,
+    graph: IntGraph,
+    schedule: Schedule,
+    signature: Signature,
+    bits: int,
+    samples: Codes,
+) -> dict[str, Any]:
+    """Fills a new folder, and returns its design.json. The files already there count as its own."""
+    write_verilog(schedule, folder / "rtl")
+    write_hls(schedule, folder / "hls")
+    pack_frames(schedule.input_port, samples).tofile(folder / "hls" / "input.bin")
+    expected = pack_results(schedule.output_port, golden.run(graph, samples))
+    expected.tofile(folder / "hls" / "expected.bin")
+    write_graph(graph, folder / _GRAPH)
+    tables: dict[str, Any] = {table.name: compact(table.rows) for table in schedule.tables}
+    np.savez(folder / _REFERENCE, samples=compact(samples), **tables)
+    files = sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
+    description = describe(graph, schedule, signature, bits) | {"files": files}
+    (folder / DESCRIPTION).write_text(json.dumps(description, indent=2) + "\n")
+    return description
+
+
+def read_description(folder: Path) -> dict[str, Any]:
+    path = folder / DESCRIPTION
+    if not path.is_file():
+        fault = f"has no {DESCRIPTION}" if folder.exists() else "does not exist"
+        raise InputError(f"{folder} {fault}. Give a folder that `tinyde-hls generate` wrote.")
+    try:
+        description: dict[str, Any] = json.loads(path.read_bytes())
+        if description["format"] != FORMAT:
+            raise ValueError("another program's file")
+        is_newer = description["format_version"] > FORMAT_VERSION
+    except _DAMAGE as error:
+        raise _damaged(path, error) from error
+    if is_newer:
+        raise InputError(
+            f"{path} has format version {description['format_version']}, and this release reads "
+            f"up to {FORMAT_VERSION}. Upgrade tinyde-hls."
+        )
+    return description
+
+
+def open_design(folder: str | os.PathLike[str]) -> Design:
+    path = Path(folder)
+    description = read_description(path)
+    try:
+        source, sink = description["input"], description["output"]
+        slots = {name: np.array(places, np.int64) for name, places in sink["slots"].items()}
+        with np.load(path / _REFERENCE) as reference:
+            samples = reference["samples"].astype(np.int64)
+            tables = [StoredTable(**t, rows=reference[t["name"]]) for t in description["tables"]]
+        return Design(
+            path,
+            description["top"],
+            int(description["interval_cycles"]),
+            int(description["latency_cycles"]),
+            read_graph(path / _GRAPH),
+            Signature(**description["model"]),
+            InputPort(**_port(source), codes_per_beat=source["codes_per_beat"]),
+            OutputPort(**_port(sink), slots=slots),
+            tuple(Probe(**probe) for probe in description["probes"]),
+            tuple(tables),
+            samples,
+        )
+    except _DAMAGE as error:
+        raise _damaged(path, error) from error
+
+
+def _port(description: dict[str, Any]) -> dict[str, int]:
+    return {field.name: int(description[field.name]) for field in fields(Port)}
+
+
+def _damaged(path: Path, error: Exception) -> InputError:
+    cause = f"{type(error).__name__}: {error}"
+    return InputError(f"{path} is damaged ({cause}). Generate the design again, in a new folder.")

@@ -1,0 +1,54 @@
+"""graph.npz: the integer graph, as JSON under the key ``graph`` and the arrays that it names."""
+
+import json
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+
+from tinyde_hls.ir.arrays import Array
+from tinyde_hls.ir.curve import Curve
+from tinyde_hls.ir.formats import Range
+from tinyde_hls.ir.int_graph import ClassHead, Input, IntGraph, Op, RegressionHead
+from tinyde_hls.ir.model import Standardization
+from tinyde_hls.ir.plain import from_plain, to_plain
+from tinyde_hls.ir.verifier import check_graph
+from tinyde_hls.ir.window import Window
+
+_RECORDS = (
+    *(IntGraph, Input, ClassHead, RegressionHead, Curve, Range, Standardization, Window),
+    *get_args(Op),
+)
+
+
+def write_graph(graph: IntGraph, path: Path) -> None:
+    arrays: dict[str, Any] = {}
+
+    def store(array: Array) -> dict[str, str]:
+        key = f"array_{len(arrays)}"
+        arrays[key] = compact(array)
+        return {"array": key}
+
+    text = json.dumps(to_plain(graph, store))
+    np.savez(path, graph=np.frombuffer(text.encode(), np.uint8), **arrays)
+
+
+def read_graph(path: Path) -> IntGraph:
+    with np.load(path) as arrays:
+
+        def fetch(leaf: Any) -> Any:
+            if not isinstance(leaf, dict):
+                return leaf
+            array = arrays[leaf["array"]]
+            return array.astype(np.int64) if array.dtype.kind == "i" else array
+
+        graph: IntGraph = from_plain(json.loads(arrays["graph"].tobytes()), _RECORDS, fetch)
+    check_graph(graph)
+    return graph
+
+
+def compact(array: Array) -> Array:
+    """Codes in the narrowest signed type that holds them."""
+    if array.dtype.kind != "i":
+        return array
+    return array.astype(np.min_scalar_type(-Range.holding(array).magnitude - 1))

@@ -1,0 +1,69 @@
+"""Replaces a design folder all at once, and keeps what the user has put in it."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tinyde_hls.design.folder import DESCRIPTION, read_description
+from tinyde_hls.errors import InputError
+
+REPORT, JUNIT, WAVEFORM = "report.json", "verify.xml", "verify.vcd"
+
+
+def replaceable_files(folder: Path) -> set[str]:
+    """The files that a new design in ``folder`` replaces. Refuses a folder that is not ours."""
+    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+        return set()
+    if not (folder / DESCRIPTION).is_file():
+        raise InputError(
+            f"{folder} exists and is not a design folder. Choose a new or empty folder with -o."
+        )
+    # Results about the old design would mislead beside the new one.
+    return {DESCRIPTION, REPORT, JUNIT, WAVEFORM, *read_description(folder).get("files", ())}
+
+
+@contextmanager
+def replacing(folder: Path) -> Iterator[Path]:
+    """Gives an empty folder, which takes the place of ``folder`` if the block succeeds."""
+    ours = replaceable_files(folder)
+    target = folder.resolve()
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=f".{target.name}.", dir=target.parent) as scratch:
+            new, old = Path(scratch, "new"), Path(scratch, "old")
+            new.mkdir()
+            yield new
+            was_inside = Path.cwd().is_relative_to(target) and Path.cwd()
+            try:
+                if target.exists():
+                    _carry_over(target, new, ours)
+                    target.rename(old)
+                new.rename(target)
+            finally:
+                if old.exists() and not target.exists():
+                    old.rename(target)
+            if was_inside:  # the working directory has just been swapped out
+                os.chdir(was_inside)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {folder}: {error.strerror or error}. Free some space or choose "
+            "another folder with -o."
+        ) from error
+
+
+def _carry_over(old: Path, new: Path, ours: set[str]) -> None:
+    def skipped(folder: str, names: list[str]) -> list[str]:
+        here = Path(folder).relative_to(old)
+        for name in names:
+            taken = (new / here / name).is_file() or (old / here / name).is_symlink()
+            if taken and (new / here / name).exists() and (here / name).as_posix() not in ours:
+                raise InputError(
+                    f"The new design would overwrite {old / here / name}, which tinyde-hls did "
+                    "not write. Move it, or choose another folder with -o."
+                )
+        return [name for name in names if (here / name).as_posix() in ours]
+
+    shutil.copytree(old, new, symlinks=True, ignore=skipped, dirs_exist_ok=True)

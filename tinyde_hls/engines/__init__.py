@@ -1,0 +1,1 @@
+"""Runs a design: its golden model, its C++ or its Verilog."""

@@ -1,0 +1,36 @@
+"""Runs a function over a data set in batches, so that only the results grow with the data."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from tinyde_hls.golden import model as golden
+from tinyde_hls.ir.arrays import Array
+from tinyde_hls.ir.host import decode, encode
+from tinyde_hls.ir.int_graph import IntGraph
+
+
+def batches(count: int, size: int) -> Iterator[slice]:
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def gather(count: int, size: int, compute: Callable[[slice], dict[str, Array]]) -> dict[str, Array]:
+    """Samples are the first axis of every output, but the second of ``members``."""
+    results: dict[str, Array] = {}
+    for rows in batches(count, size):
+        for name, part in compute(rows).items():
+            axis = int(name == "members")
+            if name not in results:
+                shape = (*part.shape[:axis], count, *part.shape[axis + 1 :])
+                results[name] = np.empty(shape, part.dtype)
+            results[name][(slice(None),) * axis + (rows,)] = part
+    return results
+
+
+def run_golden(graph: IntGraph, x: Array) -> dict[str, Array]:
+    """The golden model's outputs, with inputs and results in the user's units."""
+
+    def compute(rows: slice) -> dict[str, Array]:
+        return decode(graph, golden.run(graph, encode(graph.input, x[rows])))
+
+    return gather(len(x), golden.batch_size(graph), compute)

@@ -1,0 +1,34 @@
+"""Graphs as plain containers, for file formats that must not run code when they are read."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+import numpy as np
+
+from tinyde_hls.ir.arrays import Array
+
+
+def to_plain(value: Any, store: Callable[[Array], Any]) -> Any:
+    """Records become dicts with their ``type``. ``store`` says what stands for an array."""
+    if is_dataclass(value):
+        items = {f.name: to_plain(getattr(value, f.name), store) for f in fields(value)}
+        return {"type": type(value).__name__, **items}
+    if isinstance(value, np.ndarray):
+        return store(value)
+    if isinstance(value, tuple | list):
+        return [to_plain(item, store) for item in value]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def from_plain(plain: Any, records: Iterable[type], fetch: Callable[[Any], Any]) -> Any:
+    """Builds only the given ``records``. ``fetch`` sees each leaf, and undoes ``store``."""
+    by_name = {record.__name__: record for record in records}
+
+    def build(value: Any) -> Any:
+        if isinstance(value, dict) and "type" in value:
+            items = {key: build(item) for key, item in value.items() if key != "type"}
+            return by_name[value["type"]](**items)
+        return tuple(map(build, value)) if isinstance(value, list) else fetch(value)
+
+    return build(plain)

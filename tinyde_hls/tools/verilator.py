@@ -1,0 +1,66 @@
+"""Lints Verilog, and builds it into a simulator with a C++ main."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from tinyde_hls.tools import toolchain
+
+# Registers start at random, so that a design which leans on their power-up values fails.
+RANDOM_POWER_UP = ("+verilator+rand+reset+2", "+verilator+seed+1")
+_EXECUTABLE = "simulator"
+
+
+def lint(sources: Sequence[Path], top: str, *options: str) -> None:
+    command = [toolchain.require("verilator"), "--lint-only", "-Wall", "--top-module", top]
+    toolchain.run([*command, *options, *sources], cwd=sources[0].parent, what="Linting the Verilog")
+
+
+def build(
+    sources: Sequence[Path],
+    top: str,
+    main: Path,
+    workspace: Path,
+    *options: str,
+    optimization: str,
+) -> Path:
+    """The simulator's path. ``workspace`` is new, and has no space in its path, as make needs."""
+    verilator, make = toolchain.require("verilator"), toolchain.require("make")
+    workspace.mkdir()
+    names = [Path(shutil.copyfile(path, workspace / path.name)).name for path in (*sources, main)]
+    command = [
+        *(verilator, "--cc", "--exe", "--Mdir", ".", "--prefix", "Vtop", "-o", _EXECUTABLE),
+        *("--top-module", top, "--timescale", "1ns/1ps", "-Wno-fatal"),
+    ]
+    toolchain.run([*command, *options, *names], cwd=workspace, what="Reading the Verilog")
+
+    # Verilator's own library takes longer to compile than a small design.
+    runtime = _runtime_folder(options)
+    for library in runtime.glob("*.o"):
+        shutil.copyfile(library, workspace / library.name)
+    jobs = f"-j{os.cpu_count() or 1}"
+    command = [make, jobs, "-f", "Vtop.mk", f"OPT_FAST={optimization}"]
+    toolchain.run(command, cwd=workspace, what="Compiling the simulator")
+    with suppress(OSError):  # without a writable cache, builds are only slower
+        runtime.mkdir(parents=True, exist_ok=True)
+        for library in workspace.glob("verilated*.o"):
+            if not (runtime / library.name).exists():
+                partial = runtime / f"{library.name}.{os.getpid()}"
+                shutil.copyfile(library, partial)
+                partial.replace(runtime / library.name)
+    return workspace / _EXECUTABLE
+
+
+def _runtime_folder(options: Sequence[str]) -> Path:
+    """Named after all that can change the library's object files."""
+    design_options = ("-G", "-D")
+    facts = (
+        [toolchain.find(name) for name in ("verilator", "g++")],
+        [option for option in options if not option.startswith(design_options)],
+        [os.environ.get(name) for name in ("CXX", "CXXFLAGS", "CPPFLAGS")],
+    )
+    key = hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+    return toolchain.cache_folder() / "verilated" / key

@@ -1,0 +1,57 @@
+"""The inputs that a verification runs, with the golden model's results for them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tinyde_hls.design.beats import pack_results
+from tinyde_hls.design.folder import Design
+from tinyde_hls.engines.batches import batches
+from tinyde_hls.golden import model as golden
+from tinyde_hls.ir.arrays import Array, Codes
+from tinyde_hls.ir.host import encode
+
+
+class Stimulus:
+    """The user's rows or else the design's own samples, then two inputs of noise."""
+
+    def __init__(self, design: Design, x: Array | None) -> None:
+        self._design, self._x = design, x
+        codes, shape = design.graph.input.range, design.samples.shape[1:]
+        random = np.random.default_rng(0)
+        self._synthetic = {
+            "random input": random.integers(codes.low, codes.high, shape, endpoint=True),
+            "input of extremes": random.choice([codes.low, codes.high], shape),
+        }
+        self._rows = len(design.samples if x is None else x)
+        self.expected = np.concatenate(
+            [pack_results(design.output_port, golden.run(design.graph, c)) for c in self.batches()]
+        )
+
+    def __len__(self) -> int:
+        return self._rows + len(self._synthetic)
+
+    @property
+    def varied(self) -> list[int]:
+        """A few frames for the slow checks: some rows, and the synthetic inputs."""
+        return [*range(min(self._rows, 2)), *range(self._rows, len(self))]
+
+    def name(self, frame: int) -> str:
+        return f"sample {frame}" if frame < self._rows else [*self._synthetic][frame - self._rows]
+
+    def codes(self, frames: list[int]) -> Codes:
+        synthetic = [*self._synthetic.values()]
+        return np.stack(
+            [self._row(i) if i < self._rows else synthetic[i - self._rows] for i in frames]
+        )
+
+    def batches(self) -> Iterator[Codes]:
+        for rows in batches(len(self), golden.batch_size(self._design.graph)):
+            yield self.codes([*range(rows.start, rows.stop)])
+
+    def _row(self, index: int) -> Codes:
+        if self._x is None:
+            codes: Codes = self._design.samples[index]
+        else:
+            codes = encode(self._design.graph.input, self._x[index : index + 1])[0]
+        return codes
