@@ -1,7 +1,7 @@
 """What the two writers share."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
@@ -17,9 +17,7 @@ TEMPLATES = Path(templates.__file__).parent
 TOP = "tinyde_top"
 
 
-def render(
-    template: str, schedule: Schedule, filters: Mapping[str, Callable[..., Any]], **values: object
-) -> str:
+def render(template: str, schedule: Schedule, filters: Mapping[str, Any], **values: object) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(TEMPLATES),
         undefined=jinja2.StrictUndefined,

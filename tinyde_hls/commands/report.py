@@ -13,7 +13,7 @@ from tinyde_hls.reporting.report import Report
 def report(folder: File, data: Data, *, ood: Files = (), target: str | None = None) -> Report:
     """Set a design's float model beside its fixed-point one, and write ``report.json`` there.
 
-    Each file of ``ood`` is a set of foreign inputs, which the uncertainty should tell from ``data``.
+    Each file of ``ood`` is a set of foreign inputs, for the uncertainty to tell from ``data``.
     """
     design = open_design(folder)
     dataset = read_data_for(data, design.signature, target=target)

@@ -1,7 +1,6 @@
 """Our own model file: a Model as plain containers and tensors, which loads without running code."""
 
 import os
-from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any, get_args
 
@@ -15,6 +14,7 @@ from tinyde_hls.frontend.files import read_file
 from tinyde_hls.ir.arrays import Array
 from tinyde_hls.ir.float_graph import FloatGraph, Node
 from tinyde_hls.ir.model import Head, Model, Standardization
+from tinyde_hls.ir.plain import from_plain, to_plain
 from tinyde_hls.ir.window import Window
 
 FORMAT = "tinyde-hls"
@@ -22,16 +22,14 @@ VERSION = 1
 
 _CALIBRATION_ROWS = 1024
 _CALIBRATION_BYTES = 4 << 20
-_RECORDS = {cls.__name__: cls for cls in (Model, Standardization, FloatGraph, Window)} | {
-    cls.__name__: cls for cls in get_args(Node)
-}
+_RECORDS = (Model, Standardization, FloatGraph, Window, *get_args(Node))
 
 
 def write_checkpoint(model: Model, path: str | os.PathLike[str]) -> None:
     """Write the whole file or nothing: a failure leaves an earlier one as it was."""
     path = Path(path)
     check_output(path)
-    content = {"format": FORMAT, "version": VERSION, "model": _encode(model)}
+    content = {"format": FORMAT, "version": VERSION, "model": to_plain(model, _as_tensor)}
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -84,7 +82,7 @@ def decode_checkpoint(content: Any, path: Path) -> Model:
             "upgrade tinyde-hls."
         )
     try:
-        model: Model = _decode(content["model"])
+        model: Model = from_plain(content["model"], _RECORDS, _as_array)
         check_graph(model.graph)
         _check_model(model)
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
@@ -125,23 +123,9 @@ def _check_scaling(what: str, scaling: Standardization | None, count: int) -> No
         raise ValueError(f"bad {what} standardization")
 
 
-def _encode(value: Any) -> Any:
-    if is_dataclass(value):
-        items = {field.name: _encode(getattr(value, field.name)) for field in fields(value)}
-        return {"type": type(value).__name__, **items}
-    if isinstance(value, np.ndarray):
-        return torch.from_numpy(value.copy())
-    if isinstance(value, tuple | list):
-        return [_encode(item) for item in value]
-    return value.item() if isinstance(value, np.generic) else value
+def _as_tensor(array: Array) -> torch.Tensor:
+    return torch.from_numpy(array.copy())
 
 
-def _decode(value: Any) -> Any:
-    if isinstance(value, dict):
-        items = {key: _decode(item) for key, item in value.items() if key != "type"}
-        return _RECORDS[value["type"]](**items)
-    if isinstance(value, torch.Tensor):
-        return value.detach().numpy()
-    if isinstance(value, list):
-        return tuple(_decode(item) for item in value)
-    return value
+def _as_array(leaf: Any) -> Any:
+    return leaf.detach().numpy() if isinstance(leaf, torch.Tensor) else leaf

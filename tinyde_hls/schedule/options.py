@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import pairwise, product
 from math import gcd, lcm
 from typing import assert_never
 
@@ -71,7 +71,7 @@ def change_width(flow: Flow, width: int) -> tuple[Step, ...]:
     common = lcm(flow.width, width)
     widths = (flow.width, common if at(common).is_buildable else gcd(flow.width, width), width)
     steps: list[Step] = []
-    for old, new in zip(widths, widths[1:], strict=False):
+    for old, new in pairwise(widths):
         if old != new:
             kind = Widen if new > old else Narrow
             part_bits = min(old, new) * flow.range.bits

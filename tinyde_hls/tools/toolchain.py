@@ -127,7 +127,7 @@ def install() -> None:
 
 
 def run(
-    command: Sequence[str | os.PathLike[str]],
+    command: Sequence[object],
     *,
     cwd: Path,
     what: str,
@@ -135,7 +135,7 @@ def run(
 ) -> subprocess.CompletedProcess[str]:
     """Runs a tool to its end. ``what`` starts the message of a failure: "Compiling the C++"."""
     try:
-        result = _capture(command, {**environment(), **(variables or {})}, cwd)
+        result = _capture([*map(str, command)], {**environment(), **(variables or {})}, cwd)
     except OSError as error:
         raise ToolError(f"{what} could not start: {error}. Run `tinyde-hls doctor`.") from error
     if result.returncode == 0:
@@ -143,7 +143,7 @@ def run(
     code = result.returncode
     ending = f"exited with status {code}" if code > 0 else f"was ended ({signal.strsignal(-code)})"
     output = _excerpt(f"{result.stdout}\n{result.stderr}")
-    raise ToolError(f"{what} failed: {Path(command[0]).name} {ending}.\n{output}".rstrip())
+    raise ToolError(f"{what} failed: {Path(str(command[0])).name} {ending}.\n{output}".rstrip())
 
 
 def cache_folder() -> Path:

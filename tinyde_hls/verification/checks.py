@@ -131,7 +131,7 @@ class Verifier:
 
         def flagged(frame: Codes) -> Array:
             outputs = golden.run(design.graph, frame[None])
-            return pack_results(design.output_port, outputs, bad_frame=True)[0]
+            return pack_results(design.output_port, outputs, bad_frame=True).ravel()
 
         short_beats = port.beats // 2
         filled = codes[0].copy()

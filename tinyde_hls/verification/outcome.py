@@ -49,7 +49,7 @@ class Verification:
                 time=f"{check.seconds:.3f}",
             )
             if check.failure:
-                # XML has no way to write most control characters, and a tool's output may have them.
+                # A tool's output may have control characters, which XML cannot hold.
                 message = re.sub(r"[\x00-\x08\x0b-\x1f]", " ", check.failure)
                 ElementTree.SubElement(case, "failure", message=message)
         ElementTree.indent(root)
