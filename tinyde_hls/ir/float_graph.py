@@ -1,16 +1,20 @@
 """The float graph: one member's network, with a table row per member in each ensembled norm.
 
-Shapes omit the batch and put channels first, as torch does: (C,), (C, L) or (C, H, W).
+Shapes omit the batch and put channels first, as torch does: (C,), (C, L) or (C, H, W). Only
+Rearrange and Flatten read other ranks. A Linear reads a vector.
 """
 
 from dataclasses import dataclass
 from math import prod
 from typing import Literal, assert_never
 
-from tinyde_hls.ir.arrays import Reals, Shape
+from tinyde_hls.ir.arrays import Codes, Reals, Shape
 from tinyde_hls.ir.window import Pair, Window
 
 NormKind = Literal["batch", "layer", "instance", "group"]
+Function = Literal[
+    "leaky_relu", "hardsigmoid", "hardswish", "sigmoid", "tanh", "silu", "gelu", "gelu_tanh"
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +23,21 @@ class Layer:
 
     name: str
     source: str
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return (self.source,)
+
+
+@dataclass(frozen=True, eq=False)
+class Join(Layer):
+    """A layer with a second input. One input may be in the trunk while the other is not."""
+
+    other: str
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return self.source, self.other
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +85,66 @@ class Flatten(Layer):
     """To a vector, in channel-major order."""
 
 
-Node = Linear | Conv | Norm | Relu | MaxPool | Flatten
+@dataclass(frozen=True, eq=False)
+class Activation(Layer):
+    function: Function
+    slope: float = 0.0  # of leaky_relu below zero
+
+
+@dataclass(frozen=True, eq=False)
+class Resample(Layer):
+    """``rows @ x @ columns.T`` in each channel: average pools, upsampling and zero padding."""
+
+    rows: Reals  # [output rows, input rows]; [[1]] for a sequence
+    columns: Reals  # [output columns, input columns]
+
+
+@dataclass(frozen=True, eq=False)
+class Rearrange(Layer):
+    """``x.ravel()[index]``: any reshape, permutation, split, shuffle, crop or selection."""
+
+    index: Codes  # has the result's shape, of any rank
+
+
+@dataclass(frozen=True, eq=False)
+class Lstm(Layer):
+    """One layer, from a zero state: (inputs, steps) to the hidden states (hidden, steps)."""
+
+    input_weight: Reals  # [4 * hidden, inputs], with the gates in torch's order: i, f, g, o
+    hidden_weight: Reals  # [4 * hidden, hidden]
+    bias: Reals  # [4 * hidden]
+
+
+@dataclass(frozen=True, eq=False)
+class Add(Join):
+    """The shapes are equal, or ``other`` has one position and applies to all of ``source``'s."""
+
+
+@dataclass(frozen=True, eq=False)
+class Multiply(Join):
+    """Element by element, with shapes as in Add."""
+
+
+@dataclass(frozen=True, eq=False)
+class Concat(Join):
+    """The channels of ``source``, then those of ``other``."""
+
+
+Node = (
+    Linear
+    | Conv
+    | Norm
+    | Relu
+    | MaxPool
+    | Flatten
+    | Activation
+    | Resample
+    | Rearrange
+    | Lstm
+    | Add
+    | Multiply
+    | Concat
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +160,7 @@ class FloatGraph:
         """The shape of the input and of every node's result, by name."""
         shapes = {self.input_name: self.input_shape}
         for node in self.nodes:
-            shapes[node.name] = _result_shape(node, shapes[node.source])
+            shapes[node.name] = _result_shape(node, shapes)
         return shapes
 
     @property
@@ -96,15 +174,24 @@ def map_size(shape: Shape) -> Pair:
     return rows, columns
 
 
-def _result_shape(node: Node, shape: Shape) -> Shape:
+def _result_shape(node: Node, shapes: dict[str, Shape]) -> Shape:
+    shape = shapes[node.source]
     match node:
         case Linear():
             return (len(node.weight),)
         case Conv() | MaxPool():
             channels = len(node.weight) if isinstance(node, Conv) else shape[0]
             return (channels, *node.window.output_size(map_size(shape))[3 - len(shape) :])
-        case Norm() | Relu():
+        case Norm() | Relu() | Activation() | Add() | Multiply():
             return shape
+        case Resample():
+            return (shape[0], *(len(node.rows), len(node.columns))[3 - len(shape) :])
+        case Rearrange():
+            return node.index.shape
+        case Lstm():
+            return (node.hidden_weight.shape[1], shape[1])
+        case Concat():
+            return (shape[0] + shapes[node.other][0], *shape[1:])
         case Flatten():
             return (prod(shape),)
         case _:
