@@ -13,7 +13,7 @@ from tinyde_hls.errors import InputError
 from tinyde_hls.frontend.causes import cause
 from tinyde_hls.frontend.files import importing_from
 from tinyde_hls.ir.arrays import Shape
-from tinyde_hls.nn.zoo import ZOO
+from tinyde_hls.nn.zoo import INPUT_RANKS, SEGMENTERS, ZOO
 
 
 class Architecture:
@@ -39,9 +39,22 @@ class Architecture:
     def is_built_in(self) -> bool:
         return self.definitions is None
 
+    def sample_shape(self, shape: Shape) -> Shape:
+        """``shape``, with the channel axis that data for one channel often comes without."""
+        return (1, *shape) if len(shape) + 1 == INPUT_RANKS.get(self.name) else shape
+
+    def check_task(self, task: str) -> None:
+        if self.is_built_in and (self.name in SEGMENTERS) != (task == "segmentation"):
+            gives, remedy = (
+                ("a class for every pixel", "give labels y of shape [N, rows, columns]")
+                if self.name in SEGMENTERS
+                else ("one result for a sample", f"use --arch {', '.join(SEGMENTERS)}")
+            )
+            raise InputError(f"{self.name} gives {gives}, but the task is {task}; {remedy}.")
+
     def build(self, input_shape: Shape = (), outputs: int = 0) -> nn.Module:
         """A new network. Only built-in architectures are told the sizes."""
-        sizes = (input_shape, outputs) if self.is_built_in else ()
+        sizes = (self.sample_shape(input_shape), outputs) if self.is_built_in else ()
         try:
             network = self._factory(*sizes, **self._arguments)
         except InputError:
