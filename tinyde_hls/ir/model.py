@@ -30,6 +30,8 @@ class Model:
     feature_names: tuple[str, ...] | None = None  # when trained from a CSV with a header
     target_name: str | None = None
     class_names: tuple[str, ...] | None = None  # when labels are not 0, 1, 2, ...
+    ignore_label: int | None = None  # marks the pixels that segmentation leaves out
+    window: int | None = None  # steps of a time series in one sample
 
     @property
     def task(self) -> Task:
