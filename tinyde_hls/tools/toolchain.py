@@ -167,7 +167,8 @@ def _is_ours(path: Path) -> bool:
 
 def _unwritable_cache(error: OSError) -> InputError:
     return InputError(
-        f"Cannot write to {cache_folder()}: {error.strerror}. Set {CACHE_VARIABLE} to a writable folder."
+        f"Cannot write to {cache_folder()}: {error.strerror}. "
+        f"Set {CACHE_VARIABLE} to a writable folder."
     )
 
 

@@ -34,6 +34,8 @@ def build(
     command = [
         *(verilator, "--cc", "--exe", "--Mdir", ".", "--prefix", "Vtop", "-o", _EXECUTABLE),
         *("--top-module", top, "--timescale", "1ns/1ps", "-Wno-fatal"),
+        # Each further C++ file costs seconds of headers, and long functions slow the optimizer.
+        *("--output-split", "300000", "--output-split-cfuncs", "500"),
     ]
     toolchain.run([*command, *options, *names], cwd=workspace, what="Reading the Verilog")
 

@@ -152,7 +152,7 @@ module tde_class_head #(
   logic [OUT_BITS-1:0] label, entropy, disagreement, variance, member_entropy, aleatoric;
   logic [6*OUT_BITS-1:0] scores;
   logic unused_totals_valid, unused_ranks_valid;
-  wire [LabelBits-1:0] best_label = ~LabelBits'(best);
+  wire [LabelBits-1:0] best_label = ~best[LabelBits-1:0];
 
   tde_reduce #(
       .OPERATION("sum"), .WAYS(ITEMS), .ITEMS(4), .STEPS(FOLDS), .FOLDS(1),
