@@ -15,9 +15,12 @@ module tde_probe #(
 );
   string folder;
   bit tracing;
-  int file = 0;
+  int file;
 
-  initial tracing = $value$plusargs("tde_trace=%s", folder) != 0;
+  initial begin
+    tracing = $value$plusargs("tde_trace=%s", folder) != 0;
+    file = 0;
+  end
 
   always @(posedge clk) begin
     if (tracing && !rst_n) begin

@@ -48,8 +48,12 @@ module tde_reduce #(
         if (level == 0) begin : g_leaf
           assign value = in_data[(way*ITEMS+item)*IN_BITS+:IN_BITS];
         end else if (2 * way + 1 == ways_at(level - 1)) begin : g_single
+          // verilator lint_off UNUSEDSIGNAL
+          // The added sign bit is spare where a level is no wider than the one below.
+          wire signed [bits_at(level-1):0] only = g_level[level-1].g_way[2*way].extended;
+          // verilator lint_on UNUSEDSIGNAL
           always_ff @(posedge clk) begin
-            if (enable) value <= Bits'(g_level[level-1].g_way[2*way].extended);
+            if (enable) value <= Bits'(only);
           end
         end else begin : g_pair
           wire signed [Bits:0] a = (Bits + 1)'(g_level[level-1].g_way[2*way].extended);

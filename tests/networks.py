@@ -1,0 +1,76 @@
+"""Random ensembles for the compiler's tests, and the way from one to a design."""
+
+import numpy as np
+import torch
+from torch import nn
+
+import tinyde_hls
+from tinyde_hls import Dataset, EnsembleNorm
+
+
+def inputs(shape, count=64, seed=0):
+    return np.random.default_rng(seed).normal(0.3, 1, (count, *shape)).astype(np.float32)
+
+
+def random_ensemble(build, x, members, *, last=None, negative_scales=True, seed=0):
+    """Members with unlike tables, some scales negative, and running statistics that fit ``x``."""
+    torch.manual_seed(seed)
+    module = tinyde_hls.ensemble(build(), members, last=last) if members > 1 else build()
+    norms = EnsembleNorm | nn.BatchNorm1d | nn.BatchNorm2d
+    with torch.no_grad():
+        for norm in (layer for layer in module.modules() if isinstance(layer, norms)):
+            norm.momentum = 1.0
+            if norm.weight is not None:
+                norm.weight.uniform_(0.5, 1.5)
+                norm.bias.normal_(0.2, 0.3)
+                if negative_scales:
+                    norm.weight.mul_(torch.where(torch.rand_like(norm.weight) < 0.2, -1, 1))
+        module.train()(torch.from_numpy(x))
+    return module.eval()
+
+
+def compile_module(module, x, folder, *, head="logits", **options):
+    """The design's folder."""
+    checkpoint = tinyde_hls.save(module, folder / "model.pt", calibration=x, head=head)
+    return tinyde_hls.generate(checkpoint, folder / "build", **options).path
+
+
+def eager_members(module, x):
+    with torch.no_grad():
+        y = module(torch.from_numpy(x).clone()).numpy()
+    return y if isinstance(module, tinyde_hls.Ensemble) else y[None]
+
+
+def tracking_error(design, module, x):
+    """The golden model's largest error, as a share of the largest eager output."""
+    expected = eager_members(module, x)
+    found = tinyde_hls.predict(design, Dataset(x))["members"]
+    return np.abs(found - expected.reshape(found.shape)).max() / np.abs(expected).max()
+
+
+def small_cnn(classes=3):
+    """For 2x9x8 inputs."""
+    return nn.Sequential(
+        nn.Conv2d(2, 4, 3, padding=1),
+        nn.BatchNorm2d(4),
+        nn.ReLU(),
+        nn.MaxPool2d(2),
+        nn.Conv2d(4, 6, (2, 3)),
+        nn.BatchNorm2d(6),
+        nn.ReLU6(),
+        nn.Flatten(),
+        nn.Linear(36, classes),
+    )
+
+
+def small_mlp(outputs=2):
+    """For 5 features, in the order linear, activation, norm."""
+    return nn.Sequential(
+        nn.Linear(5, 6),
+        nn.ReLU6(),
+        nn.BatchNorm1d(6),
+        nn.Linear(6, 4),
+        nn.ReLU(),
+        nn.BatchNorm1d(4),
+        nn.Linear(4, outputs),
+    )
