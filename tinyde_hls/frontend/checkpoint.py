@@ -1,6 +1,7 @@
 """Our own model file: a Model as plain containers and tensors, which loads without running code."""
 
 import os
+import zlib
 from pathlib import Path
 from typing import Any, get_args
 
@@ -12,7 +13,7 @@ from tinyde_hls.frontend.causes import cause
 from tinyde_hls.frontend.checks import check_graph
 from tinyde_hls.frontend.files import read_file
 from tinyde_hls.ir.arrays import Array
-from tinyde_hls.ir.float_graph import FloatGraph, Node
+from tinyde_hls.ir.float_graph import FloatGraph, Node, Rearrange, Resample
 from tinyde_hls.ir.model import Head, Model, Standardization
 from tinyde_hls.ir.plain import from_plain, to_plain
 from tinyde_hls.ir.window import Window
@@ -22,6 +23,7 @@ VERSION = 1
 
 _CALIBRATION_ROWS = 1024
 _CALIBRATION_BYTES = 4 << 20
+_DAMAGE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, zlib.error)
 _RECORDS = (Model, Standardization, FloatGraph, Window, *get_args(Node))
 
 
@@ -29,7 +31,7 @@ def write_checkpoint(model: Model, path: str | os.PathLike[str]) -> None:
     """Write the whole file or nothing: a failure leaves an earlier one as it was."""
     path = Path(path)
     check_output(path)
-    content = {"format": FORMAT, "version": VERSION, "model": to_plain(model, _as_tensor)}
+    content = {"format": FORMAT, "version": VERSION, "model": _encoded(model)}
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -85,7 +87,7 @@ def decode_checkpoint(content: Any, path: Path) -> Model:
         model: Model = from_plain(content["model"], _RECORDS, _as_array)
         check_graph(model.graph)
         _check_model(model)
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+    except _DAMAGE as error:
         raise InputError(
             f"The checkpoint {path} is damaged ({cause(error)}); copy or train it again."
         ) from error
@@ -123,9 +125,36 @@ def _check_scaling(what: str, scaling: Standardization | None, count: int) -> No
         raise ValueError(f"bad {what} standardization")
 
 
+def _encoded(model: Model) -> Any:
+    # An index is as large as a map and would dwarf the weights, but it is very regular.
+    regular = {
+        id(value)
+        for node in model.graph.nodes
+        if isinstance(node, Rearrange | Resample)
+        for value in vars(node).values()
+    }
+    return to_plain(model, lambda array: (_deflated if id(array) in regular else _as_tensor)(array))
+
+
 def _as_tensor(array: Array) -> torch.Tensor:
     return torch.from_numpy(array.copy())
 
 
+def _deflated(array: Array) -> dict[str, Any]:
+    """An index is stored as the steps from each entry to the next, a matrix as it is."""
+    is_index = array.dtype.kind == "i"
+    values = np.diff(array.ravel(), prepend=0).astype("<i4") if is_index else array.astype("<f4")
+    data = _as_tensor(np.frombuffer(zlib.compress(values.tobytes()), np.uint8))
+    return {"shape": list(array.shape), "steps" if is_index else "values": data}
+
+
 def _as_array(leaf: Any) -> Any:
-    return leaf.detach().numpy() if isinstance(leaf, torch.Tensor) else leaf
+    if not isinstance(leaf, dict):
+        return leaf.detach().numpy() if isinstance(leaf, torch.Tensor) else leaf
+    if "steps" in leaf:
+        return _inflated(leaf["steps"], "<i4").cumsum(dtype=np.int64).reshape(leaf["shape"])
+    return _inflated(leaf["values"], "<f4").reshape(leaf["shape"])
+
+
+def _inflated(data: torch.Tensor, dtype: str) -> Array:
+    return np.frombuffer(zlib.decompress(data.numpy().tobytes()), dtype).copy()

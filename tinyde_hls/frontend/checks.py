@@ -1,19 +1,39 @@
 """Checks that a graph read from outside makes sense, before anything relies on it."""
 
-from typing import get_args
+from math import prod
+from typing import assert_never, get_args
 
 import numpy as np
 
 from tinyde_hls.errors import InputError
 from tinyde_hls.ir.arrays import Shape
-from tinyde_hls.ir.float_graph import Conv, FloatGraph, Linear, MaxPool, Node, Norm, NormKind
+from tinyde_hls.ir.float_graph import (
+    Activation,
+    Add,
+    Concat,
+    Conv,
+    Flatten,
+    FloatGraph,
+    Function,
+    Linear,
+    Lstm,
+    MaxPool,
+    Multiply,
+    Node,
+    Norm,
+    NormKind,
+    Rearrange,
+    Relu,
+    Resample,
+    map_size,
+)
 
 
 def check_graph(graph: FloatGraph) -> None:
     shapes = graph.shapes()
     for node in graph.nodes:
         _check_values(node)
-        if min(shapes[node.name]) < 1 or not _fits(node, shapes[node.source], graph.members):
+        if min(shapes[node.name], default=0) < 1 or not _fits(node, shapes, graph.members):
             raise InputError(
                 f"Layer '{node.name}' does not fit its input of shape {shapes[node.source]}; "
                 "check --input-shape, or save the model again."
@@ -35,7 +55,10 @@ def _check_values(node: Node) -> None:
         )
 
 
-def _fits(node: Node, shape: Shape, members: int) -> bool:
+def _fits(node: Node, shapes: dict[str, Shape], members: int) -> bool:
+    shape, other = shapes[node.source], shapes[node.sources[-1]]
+    if len(shape) > 3 and not isinstance(node, Rearrange | Flatten):
+        return False
     match node:
         case Linear():
             return node.weight.shape[1:] == shape and _bias_fits(node)
@@ -51,8 +74,28 @@ def _fits(node: Node, shape: Shape, members: int) -> bool:
                 and set(node.kinds) <= set(get_args(NormKind))
                 and all(table.shape == (len(node.kinds), shape[0]) for table in tables)
             )
-        case _:
+        case Activation():
+            return node.function in get_args(Function)
+        case Resample():
+            return (node.rows.shape[1:] + node.columns.shape[1:]) == map_size(shape) and (
+                len(shape) == 3 or (len(shape) == 2 and len(node.rows) == 1)
+            )
+        case Rearrange():
+            index = node.index
+            return index.dtype == np.int64 and bool(0 <= index.min() <= index.max() < prod(shape))
+        case Lstm():
+            hidden = node.hidden_weight.shape[1]
+            found = node.input_weight.shape, node.hidden_weight.shape, node.bias.shape
+            gates = 4 * hidden
+            return len(shape) == 2 and found == ((gates, shape[0]), (gates, hidden), (gates,))
+        case Add() | Multiply():
+            return other == shape or other[0] == prod(other) == shape[0]
+        case Concat():
+            return other[1:] == shape[1:]
+        case Relu() | Flatten():
             return True
+        case _:
+            assert_never(node)
 
 
 def _bias_fits(node: Linear | Conv) -> bool:

@@ -10,7 +10,7 @@ from tinyde_hls.errors import InputError
 from tinyde_hls.frontend.lowering import Imported
 from tinyde_hls.frontend.options import ModelOptions
 from tinyde_hls.ir.arrays import Array
-from tinyde_hls.ir.float_graph import Flatten, FloatGraph
+from tinyde_hls.ir.float_graph import Flatten, FloatGraph, Rearrange
 from tinyde_hls.ir.model import Head, Model, Standardization
 
 _log = logging.getLogger("tinyde_hls")
@@ -18,8 +18,12 @@ _log = logging.getLogger("tinyde_hls")
 
 def as_model(imported: Imported, options: ModelOptions, labels: Array | None = None) -> Model:
     """The network with its head. Inputs and targets are left as they are, but for --normalize."""
-    graph = _with_vector_output(imported.graph, options)
-    (outputs,) = graph.output_shape
+    is_segmentation = _is_segmentation(imported.graph, options)
+    graph = imported.graph if is_segmentation else _with_vector_output(imported.graph)
+    outputs = graph.output_shape[0]
+    if is_segmentation and options.stated_task is None:
+        _log.info("Task: segmentation, inferred from the output map (--task overrides it)")
+        options = replace(options, task="segmentation")
     head = cast(Head | None, options.head) or _inferred_head(imported, outputs, options, labels)
     _check_head(head, outputs, imported)
     model = Model(graph, head, stated_scaling(options, graph.input_shape[0]))
@@ -41,16 +45,31 @@ def stated_scaling(options: ModelOptions, channels: int) -> Standardization:
     )
 
 
-def _with_vector_output(graph: FloatGraph, options: ModelOptions) -> FloatGraph:
-    shape, last = graph.output_shape, graph.nodes[-1].name
-    if len(shape) == 1:
-        return graph
-    if max(shape[1:]) > 1 and options.stated_task != "regression":
+def _is_segmentation(graph: FloatGraph, options: ModelOptions) -> bool:
+    shape = graph.output_shape
+    is_map = len(shape) in (2, 3) and max(shape[1:]) > 1
+    if options.stated_task == "regression":
+        return False
+    ends = f"Layer '{graph.nodes[-1].name}' ends the model with shape {shape}"
+    if options.task == "segmentation" and not is_map:
         raise InputError(
-            f"Layer '{last}' ends the model with a map of shape {shape}, and segmentation is not "
-            "supported; end with a vector, or add --task regression to predict every value."
+            f"{ends}, and segmentation needs a map (C, H, W) or (C, L); use --task classification."
         )
-    return replace(graph, nodes=(*graph.nodes, Flatten(f"{last}.flatten", last)))
+    if max(shape[1:], default=1) > 1 and (options.task == "classification" or not is_map):
+        raise InputError(
+            f"{ends}, which is not one score for each class; use --task segmentation for a map "
+            "(C, H, W) or (C, L) of scores, or --task regression to predict every value."
+        )
+    return is_map
+
+
+def _with_vector_output(graph: FloatGraph) -> FloatGraph:
+    last = graph.nodes[-1]
+    if len(graph.output_shape) == 1:
+        return graph
+    if isinstance(last, Rearrange):
+        return replace(graph, nodes=(*graph.nodes[:-1], replace(last, index=last.index.ravel())))
+    return replace(graph, nodes=(*graph.nodes, Flatten(f"{last.name}.flatten", last.name)))
 
 
 def _inferred_head(

@@ -12,6 +12,7 @@ from tinyde_hls.ir.float_graph import Node, Norm
 from tinyde_hls.ir.model import Model
 from tinyde_hls.nn.members import join_members
 
+_NAMES = ("name", "source", "other")
 _PER_MEMBER = ("kinds", "gamma", "beta", "mean", "variance")
 
 
@@ -38,11 +39,14 @@ def merge(models: Sequence[Model], paths: Sequence[Path]) -> Model:
 def _shared_difference(one: Model, other: Model) -> str | None:
     if one.graph.input_shape != other.graph.input_shape:
         return "their input shape"
+    places = [{name: n for n, name in enumerate(model.graph.shapes())} for model in (one, other)]
     for a, b in zip_longest(one.graph.nodes, other.graph.nodes):
         if type(a) is not type(b):
             return f"layer '{(a or b).name}'"
         if field := _differing_field(a, b, skip=_PER_MEMBER if isinstance(a, Norm) else ()):
             return f"the {field} of layer '{a.name}'"
+        if [places[0][name] for name in a.sources] != [places[1][name] for name in b.sources]:
+            return f"the inputs of layer '{a.name}'"
     if (one.head, one.class_names) != (other.head, other.class_names):
         return "their head or classes"
     for a, b in ((one.inputs, other.inputs), (one.targets, other.targets)):
@@ -53,6 +57,6 @@ def _shared_difference(one: Model, other: Model) -> str | None:
 
 def _differing_field(one: Node, other: Node, skip: Sequence[str]) -> str | None:
     for field, value in vars(one).items():
-        if field not in ("name", "source", *skip) and not np.array_equal(value, vars(other)[field]):
+        if field not in (*_NAMES, *skip) and not np.array_equal(value, vars(other)[field]):
             return field
     return None

@@ -9,12 +9,7 @@ from tinyde_hls.errors import InputError
 from tinyde_hls.ir.arrays import Shape
 from tinyde_hls.ir.model import Head, Task
 
-_TASK_OF_HEAD = {
-    "logits": "classification",
-    "binary": "classification",
-    "values": "regression",
-    "mean-variance": "regression",
-}
+_REGRESSION_HEADS = ("values", "mean-variance")
 
 
 @dataclass(frozen=True)
@@ -37,22 +32,28 @@ class ModelOptions:
 
     @property
     def stated_task(self) -> str | None:
-        """The task, if it was given or follows from the head."""
-        return self.task if self.head is None else _TASK_OF_HEAD[self.head]
+        """The task, if it was given or follows from the head.
+
+        Class heads give "classification", which is segmentation if the output is a map.
+        """
+        if self.task is not None or self.head is None:
+            return self.task
+        return "regression" if self.head in _REGRESSION_HEADS else "classification"
 
     def _check_task(self) -> None:
         if self.task not in (None, *get_args(Task)):
             raise InputError(
-                f"The task {self.task!r} is not supported; use --task classification or regression."
+                f"The task {self.task!r} is not supported; use one of {', '.join(get_args(Task))}."
             )
         if self.head not in (None, *get_args(Head)):
             raise InputError(
                 f"There is no head {self.head!r}; use one of {', '.join(get_args(Head))}."
             )
-        if self.task not in (None, self.stated_task):
+        is_regression = self.head in _REGRESSION_HEADS
+        if self.head and self.task and is_regression != (self.task == "regression"):
             raise InputError(
-                f"--head {self.head} is for {self.stated_task}, not {self.task}; drop --task or "
-                "change the head."
+                f"--head {self.head} is for {'regression' if is_regression else 'classification'}, "
+                f"not {self.task}; drop --task or change the head."
             )
 
     def _check_arch(self) -> None:

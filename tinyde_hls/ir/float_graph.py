@@ -68,6 +68,7 @@ class Norm(Layer):
     variance: Reals
     eps: float
     groups: int = 1  # used by the group kind
+    per_position: bool = False  # the layer and group kinds take each position's statistics apart
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,7 +161,7 @@ class FloatGraph:
         """The shape of the input and of every node's result, by name."""
         shapes = {self.input_name: self.input_shape}
         for node in self.nodes:
-            shapes[node.name] = _result_shape(node, shapes)
+            shapes[node.name] = result_shape(node, shapes)
         return shapes
 
     @property
@@ -174,7 +175,7 @@ def map_size(shape: Shape) -> Pair:
     return rows, columns
 
 
-def _result_shape(node: Node, shapes: dict[str, Shape]) -> Shape:
+def result_shape(node: Node, shapes: dict[str, Shape]) -> Shape:
     shape = shapes[node.source]
     match node:
         case Linear():

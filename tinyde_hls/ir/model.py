@@ -6,7 +6,7 @@ from typing import Literal
 from tinyde_hls.ir.arrays import Array, Reals
 from tinyde_hls.ir.float_graph import FloatGraph
 
-Task = Literal["classification", "regression"]
+Task = Literal["classification", "regression", "segmentation"]
 Head = Literal["logits", "binary", "values", "mean-variance"]
 
 
@@ -35,4 +35,6 @@ class Model:
 
     @property
     def task(self) -> Task:
-        return "classification" if self.head in ("logits", "binary") else "regression"
+        if self.head not in ("logits", "binary"):
+            return "regression"
+        return "classification" if len(self.graph.output_shape) == 1 else "segmentation"

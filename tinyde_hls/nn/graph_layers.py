@@ -1,0 +1,262 @@
+"""A torch layer for each node of the float graph.
+
+Maps are kept channels-last in memory, where torch's CPU pools and narrow convolutions are several
+times faster.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from math import inf
+from typing import assert_never
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from tinyde_hls.ir.arrays import Reals, Shape
+from tinyde_hls.ir.float_graph import (
+    Activation,
+    Add,
+    Concat,
+    Conv,
+    Flatten,
+    Function,
+    Linear,
+    Lstm,
+    MaxPool,
+    Multiply,
+    Node,
+    Norm,
+    Rearrange,
+    Relu,
+    Resample,
+)
+from tinyde_hls.ir.window import Window
+from tinyde_hls.nn.norm import EnsembleNorm
+
+_FUNCTIONS: dict[Function, Callable[[], nn.Module]] = {
+    "hardsigmoid": nn.Hardsigmoid,
+    "hardswish": nn.Hardswish,
+    "sigmoid": nn.Sigmoid,
+    "tanh": nn.Tanh,
+    "silu": nn.SiLU,
+    "gelu": nn.GELU,
+    "gelu_tanh": partial(nn.GELU, approximate="tanh"),
+}
+
+
+def layer_of(node: Node, source_shape: Shape) -> nn.Module:
+    """A module that takes a batch of each of the node's sources."""
+    match node:
+        case Linear():
+            return _Linear(node)
+        case Conv():
+            return _Conv(node)
+        case Norm():
+            return _norm(node)
+        case Relu():
+            return nn.ReLU() if node.ceiling is None else nn.Hardtanh(0.0, node.ceiling)
+        case Activation():
+            is_leaky = node.function == "leaky_relu"
+            return nn.LeakyReLU(node.slope) if is_leaky else _FUNCTIONS[node.function]()
+        case MaxPool():
+            return _MaxPool(node)
+        case Flatten():
+            return nn.Flatten()
+        case Resample():
+            return _Resample(node)
+        case Rearrange():
+            return _Rearrange(node, source_shape)
+        case Lstm():
+            return _Lstm(node)
+        case Add():
+            return _Elementwise(torch.add)
+        case Multiply():
+            return _Elementwise(torch.mul)
+        case Concat():
+            return _Concat()
+        case _:
+            assert_never(node)
+
+
+def with_parameters(node: Node, layer: nn.Module) -> Node:
+    """The node with its layer's present parameters."""
+    if isinstance(node, Linear | Conv) and isinstance(layer, _Weighted):
+        bias = None if layer.bias is None else to_array(layer.bias)
+        return replace(node, weight=to_array(layer.weight), bias=bias)
+    if isinstance(node, Lstm) and isinstance(layer, _Lstm):
+        return replace(
+            node,
+            input_weight=to_array(layer.input_weight),
+            hidden_weight=to_array(layer.hidden_weight),
+            bias=to_array(layer.bias),
+        )
+    if isinstance(node, Norm) and isinstance(layer, EnsembleNorm):
+        return replace(
+            node,
+            gamma=to_array(layer.weight),
+            beta=to_array(layer.bias),
+            mean=to_array(layer.running_mean),
+            variance=to_array(layer.running_var),
+        )
+    return node
+
+
+def to_array(tensor: Tensor) -> Reals:
+    """A float32 copy that later training leaves alone."""
+    return tensor.detach().to("cpu", torch.float32).numpy().copy()
+
+
+class _Weighted(nn.Module):
+    def __init__(self, node: Linear | Conv) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(_to_tensor(node.weight))
+        self.bias = None if node.bias is None else nn.Parameter(_to_tensor(node.bias))
+
+
+class _Linear(_Weighted):
+    def forward(self, x: Tensor) -> Tensor:
+        return functional.linear(x, self.weight, self.bias)
+
+
+class _Conv(_Weighted):
+    def __init__(self, node: Conv) -> None:
+        super().__init__(node)
+        # The convolution pads evenly without a copy, so only uneven padding is done beforehand.
+        is_even = node.window.pad_before == node.window.pad_after
+        self.padding = node.window.pad_before if is_even else (0, 0)
+        self.window = (
+            replace(node.window, pad_before=(0, 0), pad_after=(0, 0)) if is_even else node.window
+        )
+        self.groups = node.groups
+
+    def forward(self, x: Tensor) -> Tensor:
+        window = self.window
+        image = _padded_image(x, window, 0.0)
+        y = functional.conv2d(
+            image, self.weight, self.bias, window.stride, self.padding, window.dilation, self.groups
+        )
+        return y if x.dim() == 4 else y.squeeze(2)
+
+
+class _MaxPool(nn.Module):
+    def __init__(self, node: MaxPool) -> None:
+        super().__init__()
+        self.window = node.window
+
+    def forward(self, x: Tensor) -> Tensor:
+        window = self.window
+        image = _padded_image(x, window, -inf)
+        y: Tensor = functional.max_pool2d(image, window.size, window.stride, 0, window.dilation)
+        return y if x.dim() == 4 else y.squeeze(2)
+
+
+class _Resample(nn.Module):
+    rows: Tensor
+    columns: Tensor
+
+    def __init__(self, node: Resample) -> None:
+        super().__init__()
+        self.register_buffer("rows", _to_tensor(node.rows), persistent=False)
+        self.register_buffer("columns", _to_tensor(node.columns), persistent=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        image = (x if x.dim() == 4 else x.unsqueeze(2)).movedim(1, -1)
+        batch, rows, columns, channels = image.shape
+        y = _mixed(self.columns, image.reshape(batch * rows, columns, channels))
+        y = _mixed(self.rows, y.reshape(batch, rows, len(self.columns) * channels))
+        y = y.reshape(batch, len(self.rows), len(self.columns), channels).movedim(-1, 1)
+        return y if x.dim() == 4 else y.squeeze(2)
+
+
+def _mixed(matrix: Tensor, x: Tensor) -> Tensor:
+    return torch.bmm(matrix.expand(len(x), -1, -1), x)
+
+
+class _Rearrange(nn.Module):
+    """One gather, from channels-last order to channels-last order."""
+
+    index: Tensor
+
+    def __init__(self, node: Rearrange, source_shape: Shape) -> None:
+        super().__init__()
+        channels, positions = source_shape[0], int(np.prod(source_shape[1:]))
+        channel, position = np.divmod(np.moveaxis(node.index, 0, -1), positions)
+        index = np.ascontiguousarray(position * channels + channel)
+        self.register_buffer("index", torch.from_numpy(index), persistent=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        y = x.movedim(1, -1).flatten(1).gather(1, self.index.view(1, -1).expand(len(x), -1))
+        return y.view(len(x), *self.index.shape).movedim(-1, 1)
+
+
+class _Lstm(nn.Module):
+    def __init__(self, node: Lstm) -> None:
+        super().__init__()
+        self.input_weight = nn.Parameter(_to_tensor(node.input_weight))
+        self.hidden_weight = nn.Parameter(_to_tensor(node.hidden_weight))
+        self.bias = nn.Parameter(_to_tensor(node.bias))
+
+    def forward(self, x: Tensor) -> Tensor:
+        state = x.new_zeros(1, len(x), self.hidden_weight.shape[1])
+        states, _, _ = torch.lstm(
+            x.permute(2, 0, 1),
+            (state, state),
+            (self.input_weight, self.hidden_weight, self.bias, torch.zeros_like(self.bias)),
+            has_biases=True,
+            num_layers=1,
+            dropout=0.0,
+            train=self.training,
+            bidirectional=False,
+            batch_first=False,
+        )
+        return states.permute(1, 2, 0)
+
+
+class _Elementwise(nn.Module):
+    def __init__(self, operation: Callable[[Tensor, Tensor], Tensor]) -> None:
+        super().__init__()
+        self.operation = operation
+
+    def forward(self, x: Tensor, other: Tensor) -> Tensor:
+        if other.shape != x.shape:
+            other = other.reshape(*x.shape[:2], *[1] * (x.dim() - 2))
+        return self.operation(x, other)
+
+
+class _Concat(nn.Module):
+    def forward(self, x: Tensor, other: Tensor) -> Tensor:
+        return torch.cat([x.movedim(1, -1), other.movedim(1, -1)], -1).movedim(-1, 1)
+
+
+class _PositionNorm(EnsembleNorm):
+    def forward(self, x: Tensor) -> Tensor:
+        vectors = x.movedim(1, -1)
+        y = super().forward(vectors.reshape(-1, self.channels))
+        return y.reshape(vectors.shape).movedim(-1, 1)
+
+
+def _norm(node: Norm) -> EnsembleNorm:
+    rows, channels = node.gamma.shape
+    layer = _PositionNorm if node.per_position else EnsembleNorm
+    with torch.random.fork_rng(devices=[]):  # running a model must not disturb a caller's seed
+        norm = layer(channels, rows, node.kinds, groups=node.groups, eps=node.eps)
+    norm.weight = nn.Parameter(_to_tensor(node.gamma))
+    norm.bias = nn.Parameter(_to_tensor(node.beta))
+    norm.running_mean = _to_tensor(node.mean)
+    norm.running_var = _to_tensor(node.variance)
+    return norm
+
+
+def _padded_image(x: Tensor, window: Window, fill: float) -> Tensor:
+    image = x if x.dim() == 4 else x.unsqueeze(2)
+    if window.is_padded:
+        (top, left), (bottom, right) = window.pad_before, window.pad_after
+        image = functional.pad(image, (left, right, top, bottom), value=fill)
+    return image.to(memory_format=torch.channels_last)
+
+
+def _to_tensor(array: Reals) -> Tensor:
+    return torch.from_numpy(array.astype("float32", order="C"))
