@@ -1,5 +1,7 @@
 """Element-wise fixed-point arithmetic. Every narrowing rounds half up."""
 
+from typing import Any
+
 import numpy as np
 
 from tinyde_hls.ir.arrays import Array, Codes
@@ -15,6 +17,13 @@ def round_shift(x: Codes, bits: int | Codes) -> Codes:
 def round_divide(x: Codes, divisor: int) -> Codes:
     """``x / divisor``, with ties toward plus infinity."""
     return (x + divisor // 2) // divisor
+
+
+def exact_type(sums: Range) -> type[np.number[Any]]:
+    """The fastest type for a matrix product. The range holds every partial sum, in any order."""
+    if sums.magnitude <= 1 << 24:
+        return np.float32
+    return np.float64 if sums.magnitude <= 1 << 53 else np.int64
 
 
 def rescale(x: Array, scale: Codes, shift: Codes, exponent: Codes, result: Range) -> Codes:

@@ -1,4 +1,4 @@
-"""The uncertainty head, from the members' raw codes [members, samples, outputs]."""
+"""The uncertainty head, from the members' raw codes [members, ..., outputs]."""
 
 import numpy as np
 
@@ -27,8 +27,8 @@ def class_scores(head: ClassHead, p: Codes) -> dict[str, Codes]:
     members = len(p)
     mean = round_divide(p.sum(axis=0), members)
     entropy = evaluate(head.entropy, mean).sum(axis=-1)
-    member_entropy = round_divide(evaluate(head.entropy, p).sum(axis=(0, 2)), members)
-    aleatoric = round_divide(_bernoulli_variance(p).sum(axis=(0, 2)), members)
+    member_entropy = round_divide(evaluate(head.entropy, p).sum(axis=(0, -1)), members)
+    aleatoric = round_divide(_bernoulli_variance(p).sum(axis=(0, -1)), members)
     return {
         "mean": mean,
         "label": mean.argmax(axis=-1),

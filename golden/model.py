@@ -1,5 +1,7 @@
 """Runs an integer graph on input codes."""
 
+from collections.abc import Iterator
+
 from tinyde_hls.golden.head import summarize
 from tinyde_hls.golden.operators import apply
 from tinyde_hls.ir.arrays import Codes
@@ -14,16 +16,23 @@ def batch_size(graph: IntGraph) -> int:
     return max(1, BATCH_ELEMENTS // largest)
 
 
-def trace(graph: IntGraph, codes: Codes) -> dict[str, Codes]:
-    """Every tensor by name, from input codes [samples, rows, columns, channels]."""
+def trace(graph: IntGraph, codes: Codes) -> Iterator[tuple[str, Codes]]:
+    """Every tensor and its name, from input codes [samples, rows, columns, channels]."""
+    last_readers = {name: op for op in graph.ops for name in op.sources}
     values = {graph.input.name: codes[None]}
+    yield from values.items()
     for op in graph.ops:
-        source, result = graph.tensors[op.source], graph.tensors[op.name]
-        values[op.name] = apply(op, values[op.source], source, result)
-    return values
+        inputs = [values[name] for name in op.sources]
+        values = {name: v for name, v in values.items() if last_readers.get(name) is not op}
+        values[op.name] = apply(op, inputs, graph.tensors[op.source], graph.tensors[op.name])
+        yield op.name, values[op.name]
 
 
 def run(graph: IntGraph, codes: Codes) -> dict[str, Codes]:
-    """The codes of the head's outputs, and of the raw ones as ``members``."""
-    raw = trace(graph, codes)[graph.head.source][:, :, 0, 0]
+    """The codes of the head's outputs, and of the raw ones as ``members``.
+
+    After its samples, each output has the positions of a map (1 for a vector), then any channels.
+    """
+    raw = next(value for name, value in trace(graph, codes) if name == graph.head.source)
+    raw = raw.reshape(*raw.shape[:2], -1, raw.shape[-1])
     return {"members": raw, **summarize(graph.head, raw)}

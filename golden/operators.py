@@ -1,32 +1,46 @@
 """The integer graph's operators, on [members, samples, rows, columns, channels] arrays."""
 
+from collections.abc import Sequence
 from functools import reduce
 from typing import assert_never
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tinyde_hls.golden.arithmetic import rescale
+from tinyde_hls.golden.arithmetic import evaluate, exact_type, rescale
+from tinyde_hls.golden.recurrence import run_lstm
+from tinyde_hls.ir import int_graph as ops
 from tinyde_hls.ir.arrays import Array, Codes
 from tinyde_hls.ir.formats import Range
-from tinyde_hls.ir.int_graph import Clamp, Dot, Op, Pool, Rescale, Tensor, Unfold
 from tinyde_hls.ir.window import Window
 
 
-def apply(op: Op, x: Codes, source: Tensor, result: Tensor) -> Codes:
+def apply(op: ops.Op, inputs: Sequence[Codes], source: ops.Tensor, result: ops.Tensor) -> Codes:
+    """``source`` describes the first of the ``inputs``."""
+    x, other = inputs[0], inputs[-1]
     match op:
-        case Dot():
+        case ops.Dot():
             return _dot(op, x, result.range)
-        case Clamp():
+        case ops.Clamp():
             return np.clip(x, op.low, op.high)
-        case Rescale():
+        case ops.Rescale():
             scale, shift = (table[:, None, None, None] for table in (op.scale, op.shift))
             return rescale(x, scale, shift, op.exponent, result.range)
-        case Pool():
+        case ops.Pool():
             taps = windows(x, op.window, source.range.lowest_code)
             return reduce(np.maximum, (taps[..., i, j, :] for i, j in np.ndindex(op.window.size)))
-        case Unfold():
-            return x.reshape(*x.shape[:2], 1, 1, -1)
+        case ops.Total():
+            return np.asarray(x.sum(axis=(2, 3), keepdims=True))
+        case ops.Gather():
+            return _gather(op, x)
+        case ops.Lookup():
+            return evaluate(op.curve, x - source.range.lowest_code)
+        case ops.Recurrence():
+            return run_lstm(op, x)
+        case ops.Combine():
+            return x * other if op.multiplies else x + other
+        case ops.Append():
+            return np.concatenate([x, other], axis=-1)
         case _:
             assert_never(op)
 
@@ -41,10 +55,19 @@ def windows(x: Array, window: Window, padding: int = 0) -> Array:
     return np.moveaxis(view[:, :, ::stride_y, ::stride_x, :, ::gap_y, ::gap_x], 4, -1)
 
 
-def _dot(op: Dot, x: Codes, sums: Range) -> Codes:
-    # The range holds every partial sum, so BLAS is exact in any order if the range is.
-    magnitude = sums.magnitude
-    exact = np.float32 if magnitude <= 1 << 24 else np.float64 if magnitude <= 1 << 53 else np.int64
+def _gather(op: ops.Gather, x: Codes) -> Codes:
+    flat, strides = x.reshape(*x.shape[:2], -1), np.array([x.shape[-1], 1])
+    rows, columns = op.rows.offsets @ strides, op.columns.offsets @ strides
+    total = np.zeros((*x.shape[:2], len(rows), len(columns), len(op.channels)), np.int64)
+    for i, j in np.ndindex(rows.shape[1], columns.shape[1]):
+        places = rows[:, i, None, None] + columns[:, j, None] + op.channels @ strides
+        weights = np.outer(op.rows.weights[:, i], op.columns.weights[:, j])
+        total += flat[..., places] * weights[..., None]
+    return total
+
+
+def _dot(op: ops.Dot, x: Codes, sums: Range) -> Codes:
+    exact = exact_type(sums)
     taps = windows(x.astype(exact), op.window)
     parts = [
         inputs.reshape(-1, weight[0].size) @ weight.reshape(len(weight), -1).astype(exact).T

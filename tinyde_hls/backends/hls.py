@@ -2,13 +2,16 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from tinyde_hls.backends.rendering import TEMPLATES, kernel_parameters, render
-from tinyde_hls.schedule.kernels import LineBuffer, ceil_log2
+from tinyde_hls.schedule.kernels import GatherUnit, LineBuffer, ceil_log2
 from tinyde_hls.schedule.records import Flow, Schedule, Stage, Table
 
 PART = "xc7z020clg400-1"  # the PYNQ-Z2's
 CLOCK_NS = 10
 DEFAULT_DEPTH = 2
+MAX_INLINE_ENTRIES = 1 << 15  # g++ needs gigabytes for the initializers of a large network
 _RENDERED = ("kernel.h", "kernel.cpp", "tables.h", "run_hls.tcl", "hls_config.cfg")
 
 
@@ -29,8 +32,12 @@ def write_hls(schedule: Schedule, folder: Path) -> None:
         "entry_type": _entry_type,
         "dimensions": lambda table: "".join(f"[{size}]" for size in table.rows.shape),
         "initializer": _initializer,
+        "has_own_file": _has_own_file,
     }
     values = {"headers": headers, "depths": _depths(schedule), "part": PART, "clock_ns": CLOCK_NS}
+    for table in filter(_has_own_file, schedule.tables):
+        (folder / "tables").mkdir(exist_ok=True)
+        (folder / "tables" / f"{table.name}.inc").write_bytes(_listing(table))
     for name in _RENDERED:
         (folder / name).write_text(render(f"hls/{name}.j2", schedule, filters, **values))
 
@@ -39,9 +46,10 @@ def _depths(schedule: Schedule) -> dict[str, int]:
     """A C++ line buffer ends one frame before it starts the next, which must wait in its FIFO."""
     depths = {}
     for stage in schedule.stages:
-        waiting = 1 << stage.kernel.ring_bits if isinstance(stage.kernel, LineBuffer) else 0
+        kernel = stage.kernel
+        waiting = 1 << kernel.ring_bits if isinstance(kernel, LineBuffer | GatherUnit) else 0
         for stream in stage.inputs.values():
-            depths[stream.name] = max(DEFAULT_DEPTH, stream.depth, waiting)
+            depths[stream.name] = DEFAULT_DEPTH + schedule.fifos.get(stream.name, 0) + waiting
     return depths
 
 
@@ -69,3 +77,16 @@ def _initializer(table: Table) -> str:
     per_line = max(1, 12 // table.rows.shape[1])
     lines = (" ".join(rows[i : i + per_line]) for i in range(0, len(rows), per_line))
     return "{\n" + "".join(f"    {line}\n" for line in lines) + "}"
+
+
+def _has_own_file(table: Table) -> bool:
+    return table.rows.size > MAX_INLINE_ENTRIES and table.bits <= 16
+
+
+def _listing(table: Table) -> bytes:
+    """A row a line. Vitis includes it as an initializer, and a simulation reads it as it starts."""
+    low, high = int(table.rows.min()), int(table.rows.max())
+    width = max(len(str(low)), len(str(high)))
+    texts = np.array([f"{code:{width}},".encode() for code in range(low, high + 1)])
+    rows = np.ascontiguousarray(texts[table.rows - low]).view(np.uint8)
+    return np.pad(rows, [(0, 0), (0, 1)], constant_values=ord("\n")).tobytes()

@@ -21,11 +21,11 @@ def write_verilog(schedule: Schedule, folder: Path) -> None:
         "vector": lambda bits: f"[{bits - 1}:0]",
         "bindings": _bindings,
         "parameters": _parameters,
-        "ports": _ports,
+        "ports": lambda stage: _ports(stage, schedule.fifos),
         "fifo_ports": _fifo_ports,
         "probe_parameters": _probe_parameters,
     }
-    top = render("verilog/top.sv.j2", schedule, filters)
+    top = render("verilog/top.sv.j2", schedule, filters, fifos=schedule.fifos)
     modules = library_closure(top)
     folder.mkdir()
     for name in modules:
@@ -74,21 +74,17 @@ def _handshake(port: str, net: str) -> dict[str, str]:
     return {f"{port}_{signal}": f"{net}_{signal}" for signal in ("valid", "ready", "data")}
 
 
-def _reader_net(stream: Stream) -> str:
-    return f"{stream.name}_queued" if stream.depth else stream.name
-
-
-def _ports(stage: Stage) -> dict[str, str]:
+def _ports(stage: Stage, fifos: Mapping[str, int]) -> dict[str, str]:
     ports = dict(_CLOCKING)
     for port, stream in stage.inputs.items():
-        ports |= _handshake(port, _reader_net(stream))
+        ports |= _handshake(port, f"{stream.name}_queued" if stream.name in fifos else stream.name)
     for port, stream in stage.outputs.items():
         ports |= _handshake(port, stream.name)
     return ports
 
 
 def _fifo_ports(stream: Stream) -> dict[str, str]:
-    return _CLOCKING | _handshake("in", stream.name) | _handshake("out", _reader_net(stream))
+    return _CLOCKING | _handshake("in", stream.name) | _handshake("out", f"{stream.name}_queued")
 
 
 def _probe_parameters(stream: Stream) -> dict[str, object]:

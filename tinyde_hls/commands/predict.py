@@ -74,8 +74,9 @@ def run_design(design: Design, x: Array, engine: str) -> dict[str, Array]:
 
         model = read_checkpoint(design.path / MODEL)
         return _run_float(replace(model, graph=take_members(model.graph, graph.members)), x)
+    kind = CppSimulator if engine == "cpp" else RtlSimulator
     with tempfile.TemporaryDirectory() as workspace:
-        simulator = (CppSimulator if engine == "cpp" else RtlSimulator)(design, Path(workspace))
+        simulator = kind(design, Path(workspace), len(x))
         beats = simulator.run(encode(graph.input, x[r]) for r in batches(len(x), batch_size(graph)))
     results = decode(graph, unpack_results(design.output_port, beats))
     if isinstance(simulator, RtlSimulator):

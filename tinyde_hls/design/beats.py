@@ -18,15 +18,16 @@ def pack_results(port: OutputPort, outputs: dict[str, Codes], *, bad_frame: bool
     """What the kernel must send for these codes, spare slots and status included."""
     count = len(outputs["mean"])
     slots = np.zeros((count, port.beats * port.slots_per_beat), f"<i{port.slot_bits // 8}")
-    for name, places in port.slots.items():
-        slots[:, places] = outputs[name].swapaxes(0, 1) if name == "members" else outputs[name]
+    for name in port.slots:
+        codes = outputs[name]
+        slots[:, port.places(name)] = codes.swapaxes(0, 1) if name == "members" else codes
     slots[:, port.status_slot] = bad_frame << BAD_FRAME_BIT
     return slots.view(np.uint8)
 
 
 def unpack_results(port: OutputPort, results: Array) -> dict[str, Codes]:
     slots = result_slots(port, results)
-    outputs = {name: slots[:, places] for name, places in port.slots.items()}
+    outputs = {name: slots[:, port.places(name)] for name in port.slots}
     if "members" in outputs:
         outputs["members"] = outputs["members"].swapaxes(0, 1)
     return outputs

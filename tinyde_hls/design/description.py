@@ -10,7 +10,6 @@ from tinyde_hls.design.beats import BAD_FRAME_BIT, REJECT_BIT
 from tinyde_hls.ir.formats import Format
 from tinyde_hls.ir.int_graph import IntGraph, Op, RegressionHead, Rescale
 from tinyde_hls.schedule.area import design_area
-from tinyde_hls.schedule.kernels import DotUnit, RescaleUnit
 from tinyde_hls.schedule.latency import estimate_latency
 from tinyde_hls.schedule.records import Schedule
 
@@ -32,8 +31,8 @@ def describe(
         "interval_cycles": schedule.interval,
         "latency_cycles": estimate_latency(schedule),
         "multiply_adds": graph.multiply_adds,
-        "weight_bits": _stored_bits(schedule, DotUnit),
-        "table_bits": _stored_bits(schedule, RescaleUnit),
+        "weight_bits": _stored_bits(schedule, {"weights"}),
+        "table_bits": _stored_bits(schedule, {"scales", "shifts", "exponents"}),
         "estimate": {name: round(count) for name, count in asdict(design_area(schedule)).items()},
         "model": asdict(signature),
         "input": _input(graph, schedule),
@@ -52,9 +51,9 @@ def describe(
     }
 
 
-def _stored_bits(schedule: Schedule, kind: type) -> int:
-    stages = (stage for stage in schedule.stages if isinstance(stage.kernel, kind))
-    return sum(table.rows.size * table.bits for s in stages for table in s.tables.values())
+def _stored_bits(schedule: Schedule, kinds: set[str]) -> int:
+    tables = (t for stage in schedule.stages for kind, t in stage.tables.items() if kind in kinds)
+    return sum(table.rows.size * table.bits for table in tables)
 
 
 def _input(graph: IntGraph, schedule: Schedule) -> dict[str, Any]:
@@ -71,6 +70,7 @@ def _input(graph: IntGraph, schedule: Schedule) -> dict[str, Any]:
 def _output(graph: IntGraph, schedule: Schedule) -> dict[str, Any]:
     port, head = schedule.output_port, graph.head
     output = asdict(port) | {
+        "position_slots": port.position_slots,
         "slots": {name: places.tolist() for name, places in port.slots.items()},
         "fraction_bits": {name: graph.fraction_bits[name] for name in port.slots},
         "status": {"slot": port.status_slot, "reject": REJECT_BIT, "bad_frame": BAD_FRAME_BIT},

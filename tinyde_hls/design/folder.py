@@ -134,7 +134,7 @@ def open_design(folder: str | os.PathLike[str]) -> Design:
             read_graph(path / _GRAPH),
             Signature(**description["model"]),
             InputPort(**_port(source), codes_per_beat=source["codes_per_beat"]),
-            OutputPort(**_port(sink), slots=slots),
+            OutputPort(**_port(sink), positions=sink["positions"], slots=slots),
             tuple(Probe(**probe) for probe in description["probes"]),
             tuple(tables),
             samples,

@@ -15,11 +15,15 @@ from tinyde_hls.ir.arrays import Array, Codes
 from tinyde_hls.tools import gxx, toolchain, verilator
 
 TIMED_FRAMES = 8  # one for the latency, and enough after it for the interval to settle
+_WORK_WORTH_OPTIMIZING = 30_000_000  # multiply-adds, with a cycle as 100: some seconds unoptimized
 
 
 class Simulator(ABC):
-    def __init__(self, design: Design, workspace: Path) -> None:
+    """``frames`` is about how many it will run: optimizing pays only for a long simulation."""
+
+    def __init__(self, design: Design, workspace: Path, frames: int) -> None:
         self.design = design
+        self._optimization = optimization(design, frames)
         self._input, self._output = workspace / "input.bin", workspace / "output.bin"
 
     def run(self, batches: Iterable[Codes], trace: Path | None = None) -> Array:
@@ -38,16 +42,16 @@ class Simulator(ABC):
 
 
 class CppSimulator(Simulator):
-    def __init__(self, design: Design, workspace: Path) -> None:
-        super().__init__(design, workspace)
+    def __init__(self, design: Design, workspace: Path, frames: int) -> None:
+        super().__init__(design, workspace, frames)
         _require_files(design.path / "hls", ["kernel.cpp", "testbench.cpp"])
         self._program = workspace / "testbench"
-        gxx.build(design.path / "hls", self._program)
+        gxx.build(design.path / "hls", self._program, self._optimization)
 
     def _simulate(self, count: int, trace: Path | None) -> None:
         toolchain.run(
             [self._program, self._input, self._output],
-            cwd=self._program.parent,
+            cwd=self.design.path / "hls",
             what="The C++ simulation",
             variables={"TDE_TRACE": str(trace)} if trace else {},
         )
@@ -58,9 +62,10 @@ class RtlSimulator(Simulator):
 
     latency: int
     interval: int
+    stalls = False  # if set, both ports pause at random
 
-    def __init__(self, design: Design, workspace: Path) -> None:
-        super().__init__(design, workspace)
+    def __init__(self, design: Design, workspace: Path, frames: int) -> None:
+        super().__init__(design, workspace, frames)
         harness = TEMPLATES / "verilog" / "sim" / "harness.cpp"
         self._program = verilator.build(
             rtl_sources(design),
@@ -68,7 +73,7 @@ class RtlSimulator(Simulator):
             harness,
             workspace / "native",
             "-DTDE_TRACE",
-            optimization="-O1",
+            optimization=self._optimization,
         )
 
     def _simulate(self, count: int, trace: Path | None) -> None:
@@ -79,11 +84,17 @@ class RtlSimulator(Simulator):
         sizes = (design.input_port.beats, design.output_port.beats, design.patience)
         command = [self._program, self._input, self._output, *map(str, sizes)]
         options = [*verilator.RANDOM_POWER_UP, *([f"+tde_trace={trace}"] if trace else [])]
+        options += ["+tde_stall"] * self.stalls
         run = toolchain.run(
             [*command, *options], cwd=design.path / "rtl", what="The RTL simulation"
         )
         if not trace:
             self.latency, self.interval = map(int, run.stdout.split()[-2:])
+
+
+def optimization(design: Design, frames: int) -> str:
+    work = max(frames, TIMED_FRAMES) * (design.graph.multiply_adds + 100 * design.interval)
+    return "-O1" if work > _WORK_WORTH_OPTIMIZING else "-O0"
 
 
 def rtl_sources(design: Design) -> list[Path]:

@@ -31,3 +31,9 @@ class Curve:
         starts = (segment - (octave << segment_bits)) << (octave + step_bits)
         knots = np.rint(function(starts.astype(np.float64))).astype(np.int64)
         return Curve(input_bits, segment_bits, step_bits, knots)
+
+    @staticmethod
+    def evenly_through(function: Callable[[Reals], Reals], input_bits: int) -> "Curve":
+        """With at most 512 segments, all of one width: for narrow inputs, a plain table."""
+        step_bits = max(0, input_bits - 9)
+        return Curve.through(function, input_bits, input_bits - step_bits - 1, step_bits)

@@ -47,6 +47,12 @@ class Range:
     def magnitude(self) -> int:
         return max(abs(self.low), abs(self.high))
 
+    def __or__(self, other: "Range") -> "Range":
+        return Range(min(self.low, other.low), max(self.high, other.high))
+
+    def __add__(self, other: "Range") -> "Range":
+        return Range(self.low + other.low, self.high + other.high)
+
     def __mul__(self, other: "Range") -> "Range":
         corners = [a * b for a in (self.low, self.high) for b in (other.low, other.high)]
         return Range(min(corners), max(corners))
@@ -68,3 +74,8 @@ class Format:
     def ap_fixed(self) -> str:
         kind = "ap_fixed" if self.range.signed else "ap_ufixed"
         return f"{kind}<{self.range.bits},{self.range.bits - self.fraction_bits}>"
+
+
+# Inside an LSTM: the argument of each sigmoid, and the precision of the gates and the cell.
+GATE = Format(Range.of_width(17, signed=True), 12)
+CELL_FRACTION_BITS = 16

@@ -18,11 +18,13 @@ def encode(spec: Input, x: Array) -> Codes:
 
 
 def decode(graph: IntGraph, codes: dict[str, Codes]) -> dict[str, Array]:
-    fraction_bits = graph.fraction_bits
-    values: dict[str, Array] = {
-        name: code if name == "label" else code * 2.0 ** -fraction_bits[name]
-        for name, code in codes.items()
-    }
+    """Values in the user's units and in torch's layout, from codes with their channels last."""
+    values: dict[str, Array] = {}
+    for name, code in codes.items():
+        positions = 2 if name == "members" else 1
+        code = np.moveaxis(code, positions, -1)
+        code = code.reshape(*code.shape[:-1], *graph.map_shape)
+        values[name] = code if name == "label" else code * 2.0 ** -graph.fraction_bits[name]
     if isinstance(graph.head, RegressionHead):
         targets = graph.head.targets
         values["mean"] = values["mean"] * targets.std + targets.mean

@@ -54,6 +54,21 @@ class Operator:
     name: str
     source: str
 
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return (self.source,)
+
+
+@dataclass(frozen=True, eq=False)
+class Join(Operator):
+    """Both inputs have the same members and size."""
+
+    other: str
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return self.source, self.other
+
 
 @dataclass(frozen=True, eq=False)
 class Dot(Operator):
@@ -91,11 +106,71 @@ class Pool(Operator):
 
 
 @dataclass(frozen=True, eq=False)
-class Unfold(Operator):
-    """A map as one vector, position by position."""
+class Total(Operator):
+    """Each channel's sum over all positions."""
 
 
-Op = Dot | Clamp | Rescale | Pool | Unfold
+@dataclass(frozen=True, eq=False)
+class Taps:
+    """What each output row, or each output column, of a Gather reads."""
+
+    offsets: Codes  # [outputs, taps, 2]
+    weights: Codes  # [outputs, taps]
+
+
+@dataclass(frozen=True, eq=False)
+class Gather(Operator):
+    """A weighted sum of codes from anywhere in the input: all resampling and rearranging.
+
+    A place in the input is (position, channel). For each of its row's taps and each of its
+    column's, an output reads at the sum of three offsets: theirs and its channel's. The two taps'
+    weights multiply.
+    """
+
+    rows: Taps
+    columns: Taps
+    channels: Codes  # [outputs, 2]
+
+    @property
+    def is_copy(self) -> bool:
+        weights = (self.rows.weights, self.columns.weights)
+        return all(w.shape[1] == 1 and (w == 1).all() for w in weights)
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup(Operator):
+    """The curve at ``x`` less the lowest code of the input's width."""
+
+    curve: Curve
+
+
+@dataclass(frozen=True, eq=False)
+class Recurrence(Operator):
+    """An LSTM along the columns. Its input is the gates' input terms, [hidden, 4] a step.
+
+    The gates are i, f, g, o. They share ``sigmoid``, as tanh(z) = 2 sigmoid(2 z) - 1, and the
+    factor of 2 is already in g's terms and weights.
+    """
+
+    weight: Codes  # [hidden, 4, hidden], on the previous step's result
+    gate_shift: int  # right, from the weighted state's scale to GATE's, which the terms have
+    sigmoid: Curve  # from GATE, less its lowest code, to CELL_FRACTION_BITS
+    state_bits: int  # of the result, all but one of them fractional
+
+
+@dataclass(frozen=True, eq=False)
+class Combine(Join):
+    """The exact sum or product, code by code."""
+
+    multiplies: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Append(Join):
+    """The channels of ``source``, then those of ``other``."""
+
+
+Op = Dot | Clamp | Rescale | Pool | Total | Gather | Lookup | Recurrence | Combine | Append
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,12 +208,13 @@ class IntGraph:
     input: Input
     ops: tuple[Op, ...]  # in execution order
     head: ClassHead | RegressionHead
+    map_shape: Shape  # of a segmentation's result, without its channels; () for a vector
 
     @cached_property
     def tensors(self) -> dict[str, Tensor]:
         tensors = {self.input.name: self.input.tensor}
         for op in self.ops:
-            tensors[op.name] = result_tensor(op, tensors[op.source])
+            tensors[op.name] = result_tensor(op, *(tensors[name] for name in op.sources))
         return tensors
 
     @property
@@ -157,11 +233,12 @@ class IntGraph:
         return scores | {"label": 0, "members": raw}
 
 
-def result_tensor(op: Op, x: Tensor) -> Tensor:
+def result_tensor(op: Op, x: Tensor, other: Tensor | None = None) -> Tensor:
+    other = other or x
     match op:
         case Dot():
             size = op.window.output_size(x.size)
-            return Tensor(x.members, size, len(op.weight), _dot_range(op.weight, x.range))
+            return Tensor(x.members, size, len(op.weight), dot_range(op.weight, x.range))
         case Clamp():
             return replace(x, range=Range(int(op.low.min()), int(op.high.max())))
         case Rescale():
@@ -169,13 +246,36 @@ def result_tensor(op: Op, x: Tensor) -> Tensor:
         case Pool():
             padded = Range(x.range.lowest_code, x.range.high) if op.window.is_padded else x.range
             return replace(x, size=op.window.output_size(x.size), range=padded)
-        case Unfold():
-            return replace(x, size=(1, 1), channels=x.positions * x.channels)
+        case Total():
+            return replace(x, size=(1, 1), range=x.range * Range(1, x.positions))
+        case Gather():
+            size = len(op.rows.weights), len(op.columns.weights)
+            codes = x.range if op.is_copy else _weighted_range(op, x.range)
+            return Tensor(x.members, size, len(op.channels), codes)
+        case Lookup():
+            return replace(x, range=Range.holding(op.curve.knots))
+        case Recurrence():
+            codes = Range.of_width(op.state_bits, signed=True)
+            return replace(x, channels=len(op.weight), range=codes)
+        case Combine():
+            return replace(x, range=_combined_range(op, x.range, other.range))
+        case Append():
+            return replace(x, channels=x.channels + other.channels, range=x.range | other.range)
         case _:
             assert_never(op)
 
 
-def _dot_range(weight: Codes, x: Range) -> Range:
+def _combined_range(op: Combine, a: Range, b: Range) -> Range:
+    if not op.multiplies:
+        return a + b
+    return Range(0, a.magnitude**2) if op.source == op.other else a * b
+
+
+def _weighted_range(op: Gather, x: Range) -> Range:
+    return dot_range(op.columns.weights, dot_range(op.rows.weights, x))
+
+
+def dot_range(weight: Codes, x: Range) -> Range:
     """Counts zero among the inputs, so that it also holds padded windows and partial sums."""
     low, high = min(x.low, 0), max(x.high, 0)
     rows = weight.reshape(len(weight), -1)

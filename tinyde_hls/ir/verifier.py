@@ -1,10 +1,15 @@
 """Checks an integer graph: its operators fit their inputs, and its arithmetic fits 64 bits."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import assert_never
 
+import numpy as np
+
 from tinyde_hls.errors import InputError
+from tinyde_hls.ir import int_graph as ops
 from tinyde_hls.ir.formats import Range
-from tinyde_hls.ir.int_graph import Clamp, Dot, IntGraph, Op, Pool, Rescale, Tensor, Unfold
+from tinyde_hls.ir.int_graph import IntGraph, Op, Tensor
 
 MAX_BITS = 62  # leaves room in an int64 for a shift and a rounding constant
 MAX_MEMBERS = 256  # keeps M times the sum of squared predictions within MAX_BITS
@@ -14,25 +19,38 @@ def check_graph(graph: IntGraph) -> None:
     if not 1 <= graph.members <= MAX_MEMBERS:
         raise InputError(f"M is {graph.members}; it must be from 1 to {MAX_MEMBERS}.")
     for op in graph.ops:
-        check_op(op, graph.tensors[op.source], graph.tensors[op.name], graph.members)
+        inputs = [graph.tensors[name] for name in op.sources]
+        check_op(op, inputs, graph.tensors[op.name], graph.members)
     raw = graph.tensors[graph.head.source]
-    if raw.positions != 1 or raw.members != graph.members:
-        raise InputError(f"The head needs one vector for each member, but reads {raw}.")
+    if raw.members != graph.members:
+        raise InputError(f"The head needs a result from each member, but reads {raw}.")
 
 
-def check_op(op: Op, x: Tensor, result: Tensor, members: int) -> None:
+def check_op(op: Op, inputs: Sequence[Tensor], result: Tensor, members: int) -> None:
+    x, other = inputs[0], inputs[-1]
     widest = result.range
     match op:
-        case Dot():
+        case ops.Dot():
             fits = op.weight.shape[1:] == (*op.window.size, x.channels // op.groups)
-        case Clamp():
+        case ops.Clamp():
             fits = op.low.shape == op.high.shape == (x.channels,) and all(op.low <= op.high)
-        case Rescale():
+        case ops.Rescale():
             tables = {op.scale.shape, op.shift.shape}
             fits = tables in ({(1, x.channels)}, {(members, x.channels)})
             fits = fits and op.exponent.shape == (x.channels,) and op.exponent.min() >= 0
             widest = x.range * Range.holding(op.scale)
-        case Pool() | Unfold():
+        case ops.Gather():
+            parts = [a.reshape(-1, 2) for a in (op.rows.offsets, op.columns.offsets, op.channels)]
+            first, last = sum(a.min(axis=0) for a in parts), sum(a.max(axis=0) for a in parts)
+            fits = bool(np.all(first >= 0) and np.all(last < np.array([x.positions, x.channels])))
+        case ops.Recurrence():
+            hidden = x.channels // 4
+            fits = op.weight.shape == (hidden, 4, hidden) and x.size[0] == 1
+        case ops.Combine():
+            fits = replace(other, range=x.range) == x
+        case ops.Append():
+            fits = (other.members, other.size) == (x.members, x.size)
+        case ops.Pool() | ops.Total() | ops.Lookup():
             fits = True
         case _:
             assert_never(op)

@@ -4,53 +4,20 @@ Formats and roundings are so chosen on what the hardware will really see.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from tinyde_hls.golden.operators import apply, windows
-from tinyde_hls.ir.arrays import Codes, Reals
+from tinyde_hls.ir.arrays import Reals
 from tinyde_hls.ir.formats import Format, Range
-from tinyde_hls.ir.int_graph import Clamp, Dot, Op, Rescale, Tensor, result_tensor
+from tinyde_hls.ir.int_graph import Clamp, Dot, Op, Rescale, result_tensor
 from tinyde_hls.ir.verifier import check_op
 from tinyde_hls.ir.window import Window
 from tinyde_hls.quantize.calibration import choose_activation, choose_spans
 from tinyde_hls.quantize.tables import fold_tables
+from tinyde_hls.quantize.value import Value, some_rows
 from tinyde_hls.quantize.weights import choose_steps, round_weights
-
-SAMPLED_ELEMENTS = 1 << 21  # enough of a tensor to choose its format or round its weights
-
-
-@dataclass(frozen=True, eq=False)
-class Value:
-    """A float layer's result: ``gain * code + offset`` of an integer tensor, maybe rectified.
-
-    Biases, norms and activations gather here, and cost one Rescale when codes are next needed.
-    """
-
-    name: str
-    tensor: Tensor
-    codes: Codes  # on the calibration inputs
-    gain: Reals  # [1 or M, C]
-    offset: Reals
-    layer: str  # names that Rescale
-    wide: bool = False  # the codes are an accumulator's
-    normed: bool = False  # the gain is a norm's, so its Rescale has multipliers anyway
-    rectified: bool = False
-    ceiling: float = math.inf
-    order: Codes | None = None  # after an Unfold: the float graph's index of each channel
-
-    @property
-    def is_operand(self) -> bool:
-        """Whether the codes are narrow already, and the next weights can absorb the rest."""
-        return len(self.gain) == 1 and not (self.wide or self.rectified)
-
-    def sample(self) -> Reals:
-        """Real values on the calibration inputs, from at most SAMPLED_ELEMENTS codes."""
-        codes = self.codes.reshape(len(self.codes), -1, self.tensor.channels)
-        codes = codes[:, _some_rows(codes.shape[1], len(self.gain) * codes[:, 0].size)]
-        values: Reals = codes * self.gain[:, None] + self.offset[:, None]
-        return np.clip(values, 0, self.ceiling) if self.rectified else values
 
 
 class Builder:
@@ -60,19 +27,35 @@ class Builder:
         self.ops: list[Op] = []
         self._names = {input_name}
 
-    def append(self, op: Op, x: Value) -> Value:
-        """``x`` with its integer tensor replaced by the result of ``op``."""
+    def append(self, op: Op, *inputs: Value) -> Value:
+        """The first input, with its integer tensor replaced by the result of ``op``."""
         while op.name in self._names:
             op = replace(op, name=op.name + "'")
         self._names.add(op.name)
-        tensor = result_tensor(op, x.tensor)
-        check_op(op, x.tensor, tensor, self.members)
+        tensors = [x.tensor for x in inputs]
+        tensor = result_tensor(op, *tensors)
+        check_op(op, tensors, tensor, self.members)
         self.ops.append(op)
-        return replace(x, name=op.name, tensor=tensor, codes=apply(op, x.codes, x.tensor, tensor))
+        codes = apply(op, [x.codes for x in inputs], tensors[0], tensor)
+        return replace(inputs[0], name=op.name, tensor=tensor, codes=codes)
 
-    def activation(self, x: Value) -> Value:
+    def compute(self, op: Op, gain: Reals | float, *inputs: Value, wide: bool) -> Value:
+        """The result of ``op``, whose codes stand for multiples of ``gain``."""
+        y = self.append(op, *inputs)
+        gains = np.full((1, y.tensor.channels), gain)
+        return Value(y.name, y.tensor, y.codes, gains, 0 * gains, f"{op.name} (rescale)", wide=wide)
+
+    def operand(self, x: Value, *, true_zero: bool) -> Value:
+        """``x`` as narrow codes that a multiplier can read. With ``true_zero``, code 0 is 0."""
+        if x.is_operand and not (true_zero and x.offset.any()):
+            return x
+        fits = x.normed and not (true_zero or x.rectified)
+        return self.fitted_activation(x) if fits else self.activation(x)
+
+    def activation(self, x: Value, bits: int | None = None) -> Value:
         """``x`` as narrow codes with one power-of-two scale."""
-        return self.rescale(x, choose_activation(x.sample(), self.bits, signed=not x.rectified))
+        form = choose_activation(x.sample(), bits or self.bits, signed=x.may_be_negative)
+        return self.rescale(x, form)
 
     def fitted_activation(self, x: Value) -> Value:
         """``x`` as narrow codes that span each channel's own values.
@@ -97,7 +80,7 @@ class Builder:
         typical = x.codes.mean(axis=(0, 1, 2, 3))
         tables = fold_tables(x.layer, gain, offset, typical, x.tensor.range, self.bits)
         y = self.append(Rescale(x.layer, x.name, *tables, codes, fraction_bits), x)
-        return Value(y.name, y.tensor, y.codes, step[None], origin[None], y.layer, order=y.order)
+        return Value(y.name, y.tensor, y.codes, step[None], origin[None], y.layer)
 
     def clamp(self, x: Value) -> Value:
         """Applies the ReLU of ``x`` to its codes. Needs one row of positive gains."""
@@ -135,7 +118,7 @@ class Builder:
         rows = (weight * gain).reshape(outputs, -1)
         steps = choose_steps(rows, self.bits, power_of_two=not norm_follows)
         taps = windows(x.codes, window)
-        chosen = _some_rows(math.prod(taps.shape[:4]), math.prod(taps.shape[4:]))
+        chosen = some_rows(math.prod(taps.shape[:4]), math.prod(taps.shape[4:]))
         patches = taps[np.unravel_index(chosen, taps.shape[:4])].astype(np.float64)
         codes = np.empty(rows.shape, np.int64)
         for group, inputs in zip(
@@ -146,14 +129,5 @@ class Builder:
             # The bias takes up what the rounding changes on average.
             lost = rows[group] - codes[group] * steps[group, None]
             constant[group] += lost @ inputs.mean(axis=0)
-        y = self.append(Dot(name, x.name, codes.reshape(weight.shape), window, groups), x)
-        layer = f"{name} (rescale)"
-        return Value(y.name, y.tensor, y.codes, steps[None], constant[None], layer, wide=True)
-
-
-def _some_rows(count: int, row_size: int) -> Codes:
-    """All of ``count`` rows, or a repeatable random choice that is small enough."""
-    limit = max(1024, SAMPLED_ELEMENTS // row_size)
-    if count <= limit:
-        return np.arange(count)
-    return np.sort(np.random.default_rng(0).choice(count, limit, replace=False))
+        op = Dot(name, x.name, codes.reshape(weight.shape), window, groups)
+        return self.compute(op, steps, x, wide=True).scaled(1.0, constant)

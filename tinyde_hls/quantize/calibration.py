@@ -31,8 +31,8 @@ def choose_input(graph: FloatGraph, inputs: Standardization, samples: Array, bit
         # A constant feature gets a narrow span, so that its weights do not crowd out the others.
         margin = np.where(high > low, high - low, inputs.std) * INPUT_MARGIN
         low, high = low - margin, high + margin
-    first = graph.nodes[0]
-    if isinstance(first, Conv) and first.window.is_padded:
+    readers = [node for node in graph.nodes if graph.input_name in node.sources]
+    if any(isinstance(node, Conv) and node.window.is_padded for node in readers):
         # Padding is code 0, so code 0 must be the model's zero.
         offset = inputs.mean.astype(np.float64)
         codes = Range.of_width(bits, signed=bool((low < offset).any()))
@@ -40,9 +40,8 @@ def choose_input(graph: FloatGraph, inputs: Standardization, samples: Array, bit
     else:
         offset, codes = low, Range.of_width(bits, signed=False)
         scale = (high - low) / codes.high
-    return Input(
-        graph.input_name, graph.input_shape, isinstance(first, Flatten), scale, offset, codes
-    )
+    flattened = all(isinstance(node, Flatten) for node in readers)
+    return Input(graph.input_name, graph.input_shape, flattened, scale, offset, codes)
 
 
 def choose_activation(values: Reals, bits: int, *, signed: bool) -> Format:

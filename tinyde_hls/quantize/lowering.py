@@ -1,5 +1,6 @@
 """Lowers each float layer to integer operators."""
 
+from collections import defaultdict
 from dataclasses import replace
 from math import prod
 from typing import assert_never
@@ -7,24 +8,21 @@ from typing import assert_never
 import numpy as np
 
 from tinyde_hls.errors import InputError
-from tinyde_hls.ir.arrays import Array, Reals
-from tinyde_hls.ir.float_graph import Conv, Flatten, FloatGraph, Linear, MaxPool, Node, Norm, Relu
+from tinyde_hls.ir import float_graph as layers
+from tinyde_hls.ir.arrays import Array
+from tinyde_hls.ir.float_graph import FloatGraph, Node
 from tinyde_hls.ir.host import encode
-from tinyde_hls.ir.int_graph import (
-    ClassHead,
-    Dot,
-    Input,
-    IntGraph,
-    Pool,
-    RegressionHead,
-    Unfold,
-)
+from tinyde_hls.ir.int_graph import ClassHead, Input, IntGraph, Pool, RegressionHead
 from tinyde_hls.ir.model import Model
 from tinyde_hls.ir.verifier import check_graph
 from tinyde_hls.ir.window import Window
-from tinyde_hls.quantize.builder import Builder, Value
+from tinyde_hls.quantize import elementwise, gathers
+from tinyde_hls.quantize.builder import Builder
 from tinyde_hls.quantize.calibration import choose_input, choose_raw_output
 from tinyde_hls.quantize.heads import class_head, regression_head
+from tinyde_hls.quantize.norms import lower_norm
+from tinyde_hls.quantize.recurrent import lower_lstm
+from tinyde_hls.quantize.value import Value
 
 MIN_BITS, MAX_BITS = 2, 16
 CALIBRATION_ELEMENTS = 1 << 24  # of the largest tensor; bounds time and memory
@@ -43,14 +41,41 @@ def quantize(model: Model, samples: Array, bits: int) -> IntGraph:
     count = min(len(samples), max(16, CALIBRATION_ELEMENTS // largest))
     samples = samples[np.arange(count) * len(samples) // count]
 
-    builder = Builder(graph.members, bits, spec.name)
-    x = _input_value(model, spec, samples)
+    builder, readers = Builder(graph.members, bits, spec.name), _Readers(graph)
+    values = {spec.name: _input_value(model, spec, samples)}
     for node in graph.nodes:
-        x = _lower(builder, node, x, norm_follows=_norm_follows(graph, node))
-    head = _lower_head(builder, model, x)
-    result = IntGraph(graph.members, spec, tuple(builder.ops), head)
+        y = _lower(builder, node, [values[name] for name in node.sources], readers)
+        if len(readers[node.name]) > 1 and not y.is_operand:  # rescale once, for all branches
+            y = builder.activation(y)
+        values = {name: x for name, x in values.items() if readers[name][-1] is not node}
+        values[node.name] = y
+    head = _lower_head(builder, model, values[graph.nodes[-1].name])
+    result = IntGraph(graph.members, spec, tuple(builder.ops), head, graph.output_shape[1:])
     check_graph(result)
     return result
+
+
+class _Readers(defaultdict[str, list[Node]]):
+    """The nodes that read each result, in order."""
+
+    def __init__(self, graph: FloatGraph) -> None:
+        super().__init__(list)
+        for node in graph.nodes:
+            for name in node.sources:
+                self[name].append(node)
+
+    def norm_follows(self, node: Node) -> bool:
+        """Whether a norm reads the result before any other multiplication does."""
+        match self[node.name]:
+            case [layers.Relu() | layers.MaxPool() | layers.Flatten() as reader]:
+                return self.norm_follows(reader)
+            case [layers.Norm() as norm]:
+                return set(norm.kinds) == {"batch"}
+            case _:
+                return False
+
+    def only_linear(self, node: Node) -> bool:
+        return {type(reader) for reader in self[node.name]} == {layers.Linear}
 
 
 def _input_value(model: Model, spec: Input, samples: Array) -> Value:
@@ -61,94 +86,63 @@ def _input_value(model: Model, spec: Input, samples: Array) -> Value:
     return Value(spec.name, spec.tensor, codes, gain[None], offset[None], f"{spec.name} (rescale)")
 
 
-def _norm_follows(graph: FloatGraph, node: Node) -> bool:
-    """Whether a norm reads the result before any other multiplication does."""
-    for later in graph.nodes[graph.nodes.index(node) + 1 :]:
-        if not isinstance(later, Relu | MaxPool | Flatten):
-            return isinstance(later, Norm)
-    return False
-
-
-def _lower(builder: Builder, node: Node, x: Value, *, norm_follows: bool) -> Value:
+def _lower(builder: Builder, node: Node, inputs: list[Value], readers: _Readers) -> Value:
+    x, other = inputs[0], inputs[-1]
+    norm_follows = readers.norm_follows(node)
     match node:
-        case Linear():
-            x = _as_operand(builder, x, padded=False)
-            weight, window = _over_whole_input(node.weight, x), Window(x.tensor.size)
+        case layers.Linear():
+            x = builder.operand(x, true_zero=False)
+            weight = node.weight.reshape(len(node.weight), x.tensor.channels, *x.tensor.size)
+            weight, window = weight.transpose(0, 2, 3, 1), Window(x.tensor.size)
             return builder.dot(
                 node.name, x, weight, node.bias, window, 1, norm_follows=norm_follows
             )
-        case Conv():
-            x = _as_operand(builder, x, padded=node.window.is_padded)
+        case layers.Conv():
+            x = builder.operand(x, true_zero=node.window.is_padded)
             weight = node.weight.transpose(0, 2, 3, 1)
             return builder.dot(
                 node.name, x, weight, node.bias, node.window, node.groups, norm_follows=norm_follows
             )
-        case Norm():
-            return _lower_norm(builder, node, x)
-        case Relu():
+        case layers.Norm():
+            return lower_norm(builder, node, x)
+        case layers.Relu():
             ceiling = x.ceiling if node.ceiling is None else min(x.ceiling, node.ceiling)
-            layer = node.name if norm_follows else x.layer
-            return replace(x, rectified=True, ceiling=ceiling, layer=layer)
-        case MaxPool():
+            layer = node.name if norm_follows or x.is_operand else x.layer
+            return replace(x, rectified=True, ceiling=ceiling, layer=x.layer if x.normed else layer)
+        case layers.MaxPool():
             # A rescale with no negative gain keeps the order of its codes, so it may wait until
             # after the pool. That pays if it keeps the pool in the trunk or saves a rescale.
-            pays = norm_follows or len(x.gain) > x.tensor.members or x.is_operand
+            pays = norm_follows or x.members > x.tensor.members or x.is_operand
             if not (pays and (x.gain >= 0).all()):
                 x = builder.activation(x)
             return builder.append(Pool(node.name, x.name, node.window), x)
-        case Flatten():
-            return x  # its reader takes the whole map
+        case layers.Flatten():
+            if readers.only_linear(node):  # a Linear's window is the whole map
+                return x
+            index = np.arange(x.tensor.channels * x.tensor.positions)
+            return gathers.rearrange(builder, node.name, x, index)
+        case layers.Rearrange():
+            return gathers.rearrange(builder, node.name, x, node.index)
+        case layers.Resample():
+            return gathers.lower_resample(builder, node, x)
+        case layers.Activation():
+            return elementwise.lower_activation(builder, node, x)
+        case layers.Lstm():
+            return lower_lstm(builder, node, x)
+        case layers.Add():
+            return elementwise.add(builder, node.name, x, other)
+        case layers.Multiply():
+            return elementwise.multiply(builder, node.name, x, other)
+        case layers.Concat():
+            return elementwise.concatenate(builder, node.name, x, other)
         case _:
             assert_never(node)
 
 
-def _as_operand(builder: Builder, x: Value, *, padded: bool) -> Value:
-    # Padding is code 0, which must then stand for 0.
-    if x.is_operand and not (padded and x.offset.any()):
-        return x
-    fits = x.normed and not (padded or x.rectified)
-    return builder.fitted_activation(x) if fits else builder.activation(x)
-
-
-def _over_whole_input(weight: Reals, x: Value) -> Reals:
-    """A Linear's channel-major columns as [outputs, rows, columns, channels]."""
-    if x.order is not None:
-        weight = weight[:, x.order]
-    return weight.reshape(len(weight), x.tensor.channels, *x.tensor.size).transpose(0, 2, 3, 1)
-
-
-def _lower_norm(builder: Builder, norm: Norm, x: Value) -> Value:
-    if x.rectified:
-        clamps = len(x.gain) == 1 and (x.gain > 0).all()
-        x = builder.clamp(x) if clamps else builder.activation(x)
-    if norm.gamma.shape[1] != x.tensor.channels:
-        x = _unfold(builder, norm.name, x)
-    gain = norm.gamma / np.sqrt(norm.variance.astype(np.float64) + norm.eps)
-    offset = norm.beta - gain * norm.mean
-    if x.order is not None:
-        gain, offset = gain[:, x.order], offset[:, x.order]
-    gain, offset = gain * x.gain, gain * x.offset + offset
-    return replace(x, gain=gain, offset=offset, layer=norm.name, normed=True)
-
-
-def _unfold(builder: Builder, reader: str, x: Value) -> Value:
-    positions, channels = x.tensor.positions, x.tensor.channels
-    return replace(
-        builder.append(Unfold(f"{reader} (flatten)", x.name), x),
-        gain=np.tile(x.gain, positions),
-        offset=np.tile(x.offset, positions),
-        order=np.arange(channels * positions).reshape(channels, positions).T.ravel(),
-    )
-
-
 def _lower_head(builder: Builder, model: Model, x: Value) -> ClassHead | RegressionHead:
-    last = model.graph.nodes[-1].name
-    (outputs,) = model.graph.output_shape
+    last, outputs = model.graph.nodes[-1].name, x.tensor.channels
     form = choose_raw_output(last, x.sample(), builder.bits, feeds_curve=model.head != "values")
     x = builder.rescale(x, form)
-    if x.order is not None or x.tensor.positions > 1:
-        selection = _over_whole_input(np.eye(outputs), x).astype(np.int64)
-        x = builder.append(Dot(f"{last} (order)", x.name, selection, Window(x.tensor.size), 1), x)
     if model.targets is None:
         return class_head(x.name, form.fraction_bits, outputs, binary=model.head == "binary")
     has_variance = model.head == "mean-variance"

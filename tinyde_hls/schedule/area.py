@@ -40,7 +40,11 @@ CONTROL = Area(lut=15, ff=15)
 
 
 def design_area(schedule: Schedule) -> Area:
-    fifos = (_ram(s.depth, s.flow.bits) + CONTROL for s in schedule.streams if s.depth)
+    fifos = (
+        _ram(1 << k.ceil_log2(schedule.fifos[stream.name]), stream.flow.bits) + CONTROL
+        for stream in schedule.streams
+        if stream.name in schedule.fifos
+    )
     return sum((kernel_area(stage.kernel) for stage in schedule.stages), sum(fifos, Area()))
 
 
@@ -50,6 +54,20 @@ def kernel_area(kernel: k.Kernel) -> Area:
 
 def _datapath(kernel: k.Kernel) -> Area:
     match kernel:
+        case k.LstmUnit():
+            cell = _curve(kernel.sigmoid) * 5 + Area(dsp=3) + _logic(400)
+            states = _ram(kernel.passes * kernel.folds, kernel.lanes * (24 + 2 * kernel.in_bits))
+            return _dot(kernel) + cell * kernel.lanes + states
+        case k.GatherUnit():
+            item = _logic(kernel.out_bits) + Area(dsp=bool(kernel.weight_bits))
+            ring = _ram(1 << kernel.ring_bits, kernel.items * kernel.bits)
+            return item * kernel.items + ring + _logic(10 * kernel.entry_bits)
+        case k.LookupUnit():
+            plain = _rom(kernel.curve.segments, kernel.out_bits)
+            return (_curve(kernel.curve) if kernel.curve.share_bits else plain) * kernel.items
+        case k.CombineUnit():
+            product = _multiplier(kernel.first_bits + 1, kernel.second_bits + 1)
+            return (product if kernel.multiplies else _logic(kernel.out_bits)) * kernel.items
         case k.DotUnit():
             return _dot(kernel)
         case k.RescaleUnit():
@@ -58,7 +76,8 @@ def _datapath(kernel: k.Kernel) -> Area:
             copy = _ram(1 << kernel.ring_bits, kernel.items * kernel.bits) + Area(lut=30, ff=12)
             return copy * kernel.taps + Area(lut=70, ff=60)
         case k.PoolUnit():
-            return _logic(kernel.items * kernel.bits * kernel.taps) + Area(lut=kernel.items * 8)
+            sums = _ram(kernel.folds, kernel.items * kernel.out_bits) * (kernel.folds > 1)
+            return _logic(kernel.items * (kernel.out_bits * kernel.taps + 4)) + sums
         case k.ClampUnit():
             bounds = _rom(kernel.folds, 2 * kernel.items * kernel.in_bits)
             return _logic(2 * kernel.lanes * kernel.items * kernel.in_bits) + bounds
@@ -85,7 +104,7 @@ def _datapath(kernel: k.Kernel) -> Area:
         case k.Slots():
             return Area(lut=(kernel.items + kernel.tail) * kernel.bits / 3)
         case k.Append():
-            return Area(lut=kernel.width)
+            return Area(lut=kernel.items * kernel.out_bits)
         case k.Send():
             return _logic(kernel.beat_bits)
         case k.Fork():

@@ -8,7 +8,6 @@ from math import ceil, log
 import numpy as np
 
 from tinyde_hls.ir.arrays import Codes
-from tinyde_hls.ir.curve import Curve
 from tinyde_hls.ir.formats import CERTAIN, Range
 from tinyde_hls.ir.int_graph import (
     CLASS_SUMMARY,
@@ -38,12 +37,13 @@ class HeadOption(Option):
 
     score_slots: Slots
     raw_slots: Slots | None
+    positions: int
 
     @property
     def beats(self) -> int:
         """Of one result, with its status beat."""
         raw_beats = self.raw_slots.total_beats if self.raw_slots else 0
-        return raw_beats + self.score_slots.total_beats + 1
+        return self.positions * (raw_beats + self.score_slots.total_beats) + 1
 
     @property
     def cycles(self) -> int:
@@ -73,8 +73,9 @@ def head_options(graph: IntGraph, lanes: int, *, all_outputs: bool) -> Iterator[
         slot_bits = 32 if scores.range.signed_bits <= 32 else 64
         slots = 1
         while slots * slot_bits <= MAX_BEAT_BITS:
-            raw_slots = _slots(reads, 0, slots, slot_bits) if all_outputs else None
-            yield HeadOption(reads, tuple(steps), _slots(scores, tail, slots, slot_bits), raw_slots)
+            score_slots = _slots(scores, raw.positions, tail, slots, slot_bits)
+            raw_slots = _slots(reads, raw.positions, 0, slots, slot_bits) if all_outputs else None
+            yield HeadOption(reads, tuple(steps), score_slots, raw_slots, raw.positions)
             slots *= 2
 
 
@@ -96,7 +97,9 @@ def output_port(graph: IntGraph, option: HeadOption) -> OutputPort:
     else:
         parts = np.split(items, len(REGRESSION_OUTPUTS), axis=1)
         slots |= {name: part.ravel() for name, part in zip(REGRESSION_OUTPUTS, parts, strict=True)}
-    return OutputPort(scores.slots * scores.slot_bits, scores.slot_bits, option.beats, slots)
+    return OutputPort(
+        scores.slots * scores.slot_bits, scores.slot_bits, option.beats, option.positions, slots
+    )
 
 
 def _item_slots(kernel: Slots) -> Codes:
@@ -104,14 +107,9 @@ def _item_slots(kernel: Slots) -> Codes:
     return np.arange(kernel.words)[:, None] * word_slots + np.arange(kernel.items)
 
 
-def _slots(flow: Flow, tail: int, slots: int, slot_bits: int) -> Slots:
-    codes = flow.range
-    return Slots(flow.items - tail, tail, flow.words, codes.bits, codes.signed, slots, slot_bits)
-
-
-def curve_shape(curve: Curve) -> CurveShape:
-    rise_bits = Range.holding(np.diff(curve.knots)).signed_bits
-    return CurveShape(curve.input_bits, curve.segment_bits, curve.step_bits, rise_bits)
+def _slots(flow: Flow, positions: int, tail: int, slots: int, slot_bits: int) -> Slots:
+    codes, words = flow.range, flow.words // positions
+    return Slots(flow.items - tail, tail, words, codes.bits, codes.signed, slots, slot_bits)
 
 
 def _class_steps(head: ClassHead, logits: Flow, passes: int, folds: int) -> list[Step]:
@@ -120,17 +118,17 @@ def _class_steps(head: ClassHead, logits: Flow, passes: int, folds: int) -> list
     if head.binary:
         logits = replace(logits, width=2)
         steps.append((Binary(lanes, codes.bits), logits))
-    exp, reciprocal = curve_shape(head.exp), curve_shape(head.reciprocal)
+    exp, reciprocal = CurveShape.of(head.exp), CurveShape.of(head.reciprocal)
     softmax = Softmax(lanes, logits.width, folds, codes.bits, codes.signed, exp, reciprocal)
     # The entropy is at most the logarithm of the class count, give or take the curves' errors.
     scores = Range(0, ceil(log(logits.width * folds) + 1) * CERTAIN)
     summary = ClassScores(
-        lanes, passes, logits.width, folds, scores.bits, curve_shape(head.entropy)
+        lanes, passes, logits.width, folds, scores.bits, CurveShape.of(head.entropy)
     )
     return [
         *steps,
         (softmax, replace(logits, range=Range(0, CERTAIN))),
-        (summary, Flow(scores, folds, logits.width + len(CLASS_SUMMARY))),
+        (summary, Flow(scores, logits.words // passes, logits.width + len(CLASS_SUMMARY))),
     ]
 
 
@@ -150,6 +148,6 @@ def _regression_step(head: RegressionHead, raw: Flow, passes: int, folds: int) -
         out_bits=scores.bits,
         has_variance=head.softplus is not None,
         fraction_bits=head.fraction_bits,
-        softplus=curve_shape(head.softplus) if head.softplus else None,
+        softplus=CurveShape.of(head.softplus) if head.softplus else None,
     )
     return kernel, Flow(scores, folds, len(REGRESSION_OUTPUTS) * kernel.items)

@@ -7,7 +7,12 @@ needs.
 from dataclasses import dataclass
 from typing import ClassVar
 
-from tinyde_hls.ir.formats import GUARD_BITS, PROBABILITY_BITS
+import numpy as np
+
+from tinyde_hls.ir.curve import Curve
+from tinyde_hls.ir.formats import CELL_FRACTION_BITS, GATE, GUARD_BITS, PROBABILITY_BITS, Range
+
+LSTM_CELL_CYCLES = 21
 
 
 def ceil_log2(count: int) -> int:
@@ -20,6 +25,11 @@ class CurveShape:
     segment_bits: int
     step_bits: int
     rise_bits: int
+
+    @staticmethod
+    def of(curve: Curve) -> "CurveShape":
+        rise_bits = Range.holding(np.diff(curve.knots)).signed_bits
+        return CurveShape(curve.input_bits, curve.segment_bits, curve.step_bits, rise_bits)
 
     @property
     def share_bits(self) -> int:
@@ -97,7 +107,7 @@ class LineBuffer:
 
 @dataclass(frozen=True)
 class DotUnit:
-    module: ClassVar = "dot"
+    module: ClassVar[str] = "dot"
     lanes: int
     taps: int
     items: int
@@ -127,12 +137,99 @@ class PoolUnit:
     taps: int
     items: int
     steps: int
+    folds: int
+    sums: bool
     bits: int
     signed: bool
+    out_bits: int
 
     @property
     def latency(self) -> int:
         return ceil_log2(self.taps) + 1
+
+
+@dataclass(frozen=True)
+class LstmUnit(DotUnit):
+    """The inherited fields are those of its tde_dot, for the four gates of one unit at a time."""
+
+    module: ClassVar = "lstm"
+    passes: int
+    length: int
+    term_bits: int
+    gate_shift: int
+    sigmoid: CurveShape
+    gate_bits: int = GATE.range.bits
+    gate_fraction_bits: int = GATE.fraction_bits
+    fraction_bits: int = CELL_FRACTION_BITS
+
+    @property
+    def loop_cycles(self) -> int:
+        """That a pass waits, after its last read of a state, for the state that it makes."""
+        return super().latency + LSTM_CELL_CYCLES + 2
+
+    @property
+    def latency(self) -> int:
+        return 2 * self.loop_cycles
+
+    @property
+    def frame_cycles(self) -> int:
+        work = self.folds * self.steps
+        return self.length * max(self.passes * work, work + self.loop_cycles)
+
+
+@dataclass(frozen=True)
+class GatherUnit:
+    module: ClassVar = "gather"
+    items: int
+    bits: int
+    signed: bool
+    in_words: int
+    passes: int
+    pass_words: int
+    out_rows: int
+    out_columns: int
+    out_words: int
+    row_taps: int
+    column_taps: int
+    entry_bits: int
+    weight_bits: int
+    out_bits: int
+    ring_bits: int
+
+    @property
+    def taps(self) -> int:
+        return self.row_taps * self.column_taps
+
+    @property
+    def latency(self) -> int:
+        return 5 if self.weight_bits else 3
+
+
+@dataclass(frozen=True)
+class LookupUnit:
+    module: ClassVar = "lookup"
+    items: int
+    in_bits: int
+    in_signed: bool
+    out_bits: int
+    curve: CurveShape
+
+    @property
+    def latency(self) -> int:
+        return 6 if self.curve.share_bits else 1
+
+
+@dataclass(frozen=True)
+class CombineUnit:
+    module: ClassVar = "combine"
+    latency: ClassVar = 2
+    items: int
+    first_bits: int
+    first_signed: bool
+    second_bits: int
+    second_signed: bool
+    out_bits: int
+    multiplies: bool
 
 
 @dataclass(frozen=True)
@@ -271,9 +368,14 @@ class Slots:
 class Append:
     module: ClassVar = "append"
     latency: ClassVar = 0
-    width: int
+    items: int
     first_words: int
+    first_bits: int
+    first_signed: bool
     second_words: int
+    second_bits: int
+    second_signed: bool
+    out_bits: int
 
 
 @dataclass(frozen=True)
@@ -291,6 +393,10 @@ Kernel = (
     | LineBuffer
     | DotUnit
     | PoolUnit
+    | LstmUnit
+    | GatherUnit
+    | LookupUnit
+    | CombineUnit
     | ClampUnit
     | RescaleUnit
     | Select
@@ -303,3 +409,15 @@ Kernel = (
     | Append
     | Send
 )
+
+
+def busy_cycles(kernel: Kernel) -> int:
+    """What a frame takes inside a kernel that is slower than its streams; else 0."""
+    match kernel:
+        case LstmUnit():
+            return kernel.frame_cycles
+        case GatherUnit():
+            words = kernel.out_rows * kernel.out_columns * kernel.passes * kernel.out_words
+            return words * kernel.taps
+        case _:
+            return 0

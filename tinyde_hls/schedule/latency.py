@@ -10,17 +10,20 @@ import numpy as np
 
 from tinyde_hls.ir.arrays import Codes
 from tinyde_hls.schedule import kernels as k
-from tinyde_hls.schedule.line_buffers import newest_positions, window_of
+from tinyde_hls.schedule.fifos import FIFO_LATENCY
+from tinyde_hls.schedule.gathers import newest_addresses
+from tinyde_hls.schedule.line_buffers import geometry, newest_positions
 from tinyde_hls.schedule.records import Schedule, Stage
-
-FIFO_LATENCY = 2
 
 
 def estimate_latency(schedule: Schedule) -> int:
     """Cycles from the first input beat to the last output beat."""
     times = {"x": np.arange(schedule.input_port.beats)}
     for stage in schedule.stages:
-        arrivals = [times.pop(s.name) + FIFO_LATENCY * bool(s.depth) for s in stage.inputs.values()]
+        arrivals = [
+            times.pop(stream.name) + FIFO_LATENCY * (stream.name in schedule.fifos)
+            for stream in stage.inputs.values()
+        ]
         sent = _send_times(stage, arrivals) + stage.kernel.latency
         times |= {stream.name: sent for stream in stage.outputs.values()}
     return int(times["y"][-1])
@@ -41,14 +44,26 @@ def _send_times(stage: Stage, arrivals: list[Codes]) -> Codes:
         case k.Softmax():
             return _paced(np.repeat(times[kernel.folds - 1 :: kernel.folds], kernel.folds))
         case k.ClassScores() | k.RegressionScores():
+            return times.reshape(-1, kernel.passes, kernel.folds)[:, -1].ravel()
+        case k.PoolUnit(sums=True):
             return times[-words:]
+        case k.GatherUnit():
+            newest = newest_addresses(kernel, {name: t.rows for name, t in stage.tables.items()})
+            passes = np.arange(kernel.passes)[:, None] * kernel.pass_words
+            places = newest[:, None, None] + passes + stage.tables["words"].rows.ravel()
+            return _paced(times[places.ravel()], kernel.taps)
+        case k.LstmUnit():
+            return _lstm_times(kernel, times)
+        case k.CombineUnit():
+            return np.maximum(*arrivals)
         case k.Append():
-            return _paced(np.concatenate(arrivals))
+            first, second = times.reshape(-1, kernel.first_words), arrivals[1]
+            return _paced(np.hstack([first, second.reshape(len(first), -1)]).ravel())
         case k.Send():
             return _paced(np.append(times, 0))
         case k.DotUnit() | k.PoolUnit() | k.ClampUnit() | k.RescaleUnit() | k.Select() | k.Binary():
             return _resampled(times, words)
-        case k.Receive() | k.Widen() | k.Narrow() | k.Fork() | k.Slots():
+        case k.Receive() | k.Widen() | k.Narrow() | k.Fork() | k.Slots() | k.LookupUnit():
             return _resampled(times, words)
         case _:
             assert_never(kernel)
@@ -59,10 +74,22 @@ def _resampled(times: Codes, words: int) -> Codes:
     return _paced(times[-(-np.arange(1, words + 1) * len(times) // words) - 1])
 
 
+def _lstm_times(kernel: k.LstmUnit, times: Codes) -> Codes:
+    """Each vector waits for the one before it, and for its own pass's state from the last step."""
+    vectors = times.reshape(-1, kernel.folds) + k.LSTM_CELL_CYCLES
+    for i, vector in enumerate(vectors):
+        if i > 0:
+            vector[0] = max(vector[0], vectors[i - 1, -1] + kernel.steps)
+        if i >= kernel.passes:
+            state = vectors[i - kernel.passes, -1] + kernel.loop_cycles
+            vector[0] = max(vector[0], state + kernel.steps)
+        vector[:] = _paced(vector, kernel.steps)
+    return vectors.ravel() - kernel.latency
+
+
 def _window_times(kernel: k.LineBuffer, times: Codes) -> Codes:
     """The end of each repeat, or of each word where the buffer only repeats its input."""
-    size, out_size = (kernel.rows, kernel.columns), (kernel.out_rows, kernel.out_columns)
-    newest = newest_positions(size, window_of(kernel), out_size)
+    newest = newest_positions(*geometry(kernel))
     slices = times.reshape(-1, kernel.slices, 1, kernel.words)[newest]
     is_pointwise = kernel.kernel_rows == kernel.kernel_columns == 1
     if is_pointwise and len(newest) * kernel.slices * kernel.repeats * kernel.words < 1 << 22:

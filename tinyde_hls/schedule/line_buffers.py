@@ -1,7 +1,8 @@
 """Sizes the ring of a line buffer, so that it never costs the design its interval."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from math import ceil
 
 import numpy as np
 
@@ -11,6 +12,26 @@ from tinyde_hls.schedule.kernels import LineBuffer, ceil_log2
 from tinyde_hls.schedule.records import Flow
 
 TURNAROUND_WORDS = 4  # cycles from a write to its read, and from a read to its slot's release
+
+
+@dataclass(frozen=True)
+class Pace:
+    """How a buffer runs when both its sides spread a frame evenly, as fifos.py explains."""
+
+    lag: float  # of the output behind the input, in frames
+    backlog: float  # the most that it holds
+
+
+def steady_pace(inputs: int, newest: Codes, oldest: Codes) -> Pace:
+    """For outputs that each read up to a ``newest`` input, and keep all from an ``oldest`` on."""
+    spacing = inputs / len(newest)
+    starts = np.arange(len(newest)) * spacing
+    lag = float((newest + 1 - starts).max())
+    return Pace(lag / inputs, float((starts + lag + spacing - oldest).max()))
+
+
+def ring_bits(backlog_words: float) -> int:
+    return ceil_log2(ceil(backlog_words) + TURNAROUND_WORDS)
 
 
 def line_buffer(
@@ -26,7 +47,7 @@ def line_buffer(
     """A line buffer on a map of ``size`` whose slices have ``words`` each, and what it sends."""
     position_words = flow.words // (size[0] * size[1])
     out_rows, out_columns = window.output_size(size)
-    ring_words = int(np.ceil(_backlog(size, window) * position_words)) + TURNAROUND_WORDS
+    ring_words = _window_pace(size, window, (out_rows, out_columns)).backlog * position_words
     kernel = LineBuffer(
         flow.items,
         flow.range.bits,
@@ -42,20 +63,25 @@ def line_buffer(
         *window.dilation,
         *window.pad_before,
         pad_lowest,
-        ceil_log2(ring_words),
+        ring_bits(ring_words),
     )
     sent = out_rows * out_columns * kernel.slices * repeats * kernel.steps
     return kernel, replace(flow, words=sent, taps=kernel.taps)
 
 
-def window_of(kernel: LineBuffer) -> Window:
-    """The kernel's window, but for the padding after the map, which its output size implies."""
-    return Window(
+def geometry(kernel: LineBuffer) -> tuple[Pair, Window, Pair]:
+    """The map's size, the window, and the output's size, which implies the padding after it."""
+    window = Window(
         (kernel.kernel_rows, kernel.kernel_columns),
         (kernel.row_stride, kernel.column_stride),
         (kernel.row_gap, kernel.column_gap),
         (kernel.pad_top, kernel.pad_left),
     )
+    return (kernel.rows, kernel.columns), window, (kernel.out_rows, kernel.out_columns)
+
+
+def kernel_pace(kernel: LineBuffer) -> Pace:
+    return _window_pace(*geometry(kernel))
 
 
 def newest_positions(size: Pair, window: Window, out_size: Pair) -> Codes:
@@ -70,22 +96,12 @@ def newest_positions(size: Pair, window: Window, out_size: Pair) -> Codes:
 
 
 @lru_cache(maxsize=256)
-def _backlog(size: Pair, window: Window) -> float:
-    """The most positions held when both sides spread a frame evenly over the interval.
-
-    Every stage can keep that pace, and running early never delays a dataflow design, so a ring
-    that allows this schedule allows the interval. Times below are in input positions.
-    """
-    out_size = window.output_size(size)
-    newest = newest_positions(size, window, out_size)
-    pace = size[0] * size[1] / len(newest)
-    starts = np.arange(len(newest)) * pace
-    starts += (newest + 1 - starts).max()
+def _window_pace(size: Pair, window: Window, out_size: Pair) -> Pace:
     # As in tde_window: a corner inside the map frees all that came before it.
     rows, columns = _corners(window, out_size, 0)[:, None], _corners(window, out_size, 1)
     inside = (rows >= 0) & (rows < size[0]) & (columns >= 0) & (columns < size[1])
     oldest = np.maximum.accumulate(np.where(inside, rows * size[1] + columns, 0).ravel())
-    return float((starts + pace - oldest).max())
+    return steady_pace(size[0] * size[1], newest_positions(size, window, out_size), oldest)
 
 
 def _corners(window: Window, out_size: Pair, axis: int) -> Codes:

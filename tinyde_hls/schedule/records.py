@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from tinyde_hls.ir.arrays import Codes
 from tinyde_hls.ir.formats import Range
-from tinyde_hls.schedule.kernels import Kernel
+from tinyde_hls.schedule.kernels import Kernel, busy_cycles
 
 # Vitis limits a stream word and the partitions of an array.
 MAX_WORD_BITS = 4096
 MAX_WORD_ITEMS = 1023
+MAX_CYCLES = 1 << 29  # of a stage for one frame: the kernels count in 32-bit integers
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,6 @@ class Flow:
 class Stream:
     name: str
     flow: Flow
-    depth: int = 0  # of the FIFO before its reader, if any
     tensor: str | None = None  # the integer graph's tensor that it carries whole
 
 
@@ -62,8 +64,9 @@ class Stage:
 
     @property
     def cycles(self) -> int:
-        """For one frame: every kernel moves a word a cycle on each of its streams."""
-        return max(s.flow.words for s in (*self.inputs.values(), *self.outputs.values()))
+        """For one frame. A kernel moves at most a word a cycle on each of its streams."""
+        streams = (*self.inputs.values(), *self.outputs.values())
+        return max(busy_cycles(self.kernel), *(stream.flow.words for stream in streams))
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +91,19 @@ class InputPort(Port):
 
 @dataclass(frozen=True, eq=False)
 class OutputPort(Port):
-    slots: dict[str, Codes]  # for each output, an array of its shape that holds slot numbers
+    positions: int  # more than 1 in segmentation, where each has all the outputs
+    slots: dict[str, Codes]  # for each output of the first position, its codes' slot numbers
+
+    @property
+    def position_slots(self) -> int:
+        return self.status_slot // self.positions
+
+    def places(self, name: str) -> Codes:
+        """An output's slots for all positions, which are its first axis after any members."""
+        by_position = np.add.outer(
+            np.arange(self.positions) * self.position_slots, self.slots[name]
+        )
+        return by_position.swapaxes(0, 1) if name == "members" else by_position
 
     @property
     def status_slot(self) -> int:
@@ -102,6 +117,7 @@ class Schedule:
     members: int
     lanes: int
     stages: tuple[Stage, ...]
+    fifos: dict[str, int]  # the depth of each stream that has one before its reader
     input_port: InputPort
     output_port: OutputPort
 

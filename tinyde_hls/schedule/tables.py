@@ -4,14 +4,28 @@ import numpy as np
 
 from tinyde_hls.ir.arrays import Codes
 from tinyde_hls.ir.curve import Curve
-from tinyde_hls.ir.int_graph import Clamp, ClassHead, Dot, Op, RegressionHead, Rescale
+from tinyde_hls.ir.int_graph import (
+    Clamp,
+    ClassHead,
+    Dot,
+    Gather,
+    Lookup,
+    Op,
+    Recurrence,
+    RegressionHead,
+    Rescale,
+)
+from tinyde_hls.schedule.gathers import gather_tables
 from tinyde_hls.schedule.kernels import (
     ClampUnit,
     ClassScores,
     CurveShape,
     DotUnit,
+    GatherUnit,
     Kernel,
     LineBuffer,
+    LookupUnit,
+    LstmUnit,
     RegressionScores,
     RescaleUnit,
     Softmax,
@@ -27,6 +41,20 @@ def kernel_tables(
         case Dot(), DotUnit():
             rows = _weight_rows(op, kernel, previous)
             return [Table("weights", rows, kernel.weight_bits, signed=True)]
+        case Recurrence(), LstmUnit():
+            by_step = op.weight.reshape(kernel.folds, 4, kernel.steps, -1).swapaxes(1, 2)
+            rows = by_step.reshape(kernel.folds * kernel.steps, -1)
+            return [
+                Table("weights", rows, kernel.weight_bits, signed=True),
+                *_curve_tables("sigmoid", op.sigmoid, kernel.sigmoid, kernel.fraction_bits + 1),
+            ]
+        case Gather(), GatherUnit():
+            width = len(op.channels) // kernel.out_words
+            tables = gather_tables(op, width, kernel.passes * kernel.pass_words)
+            return [Table(name, t, kernel.entry_bits, signed=True) for name, t in tables.items()]
+        case Lookup(), LookupUnit():
+            tables_used = 2 if kernel.curve.share_bits else 1  # a plain table has no rises
+            return _curve_tables("curve", op.curve, kernel.curve, kernel.out_bits)[:tables_used]
         case Clamp(), ClampUnit():
             rows = np.hstack([bound.reshape(kernel.folds, -1) for bound in (op.low, op.high)])
             return [Table("bounds", rows, kernel.in_bits + 1, signed=True)]
@@ -79,6 +107,6 @@ def _rescale_tables(op: Rescale, kernel: RescaleUnit) -> list[Table]:
 
 def _curve_tables(name: str, curve: Curve, shape: CurveShape, bits: int) -> list[Table]:
     return [
-        Table(f"{name}_bases", curve.knots[:-1, None], bits, signed=False),
+        Table(f"{name}_bases", curve.knots[:-1, None], bits, signed=bool(curve.knots.min() < 0)),
         Table(f"{name}_rises", np.diff(curve.knots)[:, None], shape.rise_bits, signed=True),
     ]

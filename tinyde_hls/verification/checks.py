@@ -13,7 +13,13 @@ import numpy as np
 
 from tinyde_hls.design.beats import pack_frames, pack_results
 from tinyde_hls.design.folder import Design
-from tinyde_hls.engines.simulators import CppSimulator, RtlSimulator, Simulator, rtl_sources
+from tinyde_hls.engines.simulators import (
+    CppSimulator,
+    RtlSimulator,
+    Simulator,
+    optimization,
+    rtl_sources,
+)
 from tinyde_hls.errors import ToolError
 from tinyde_hls.golden import model as golden
 from tinyde_hls.hw_tests.jobs import JOB_VARIABLE, DesignJob, write_job
@@ -48,15 +54,17 @@ class Verifier:
     def check_cpp(self) -> None:
         _log.info("Compiling the C++")
         with self._check("cpp", "results") as finding:
-            simulator = CppSimulator(self._design, self._workspace)
+            simulator = CppSimulator(self._design, self._workspace, len(self._stimulus))
             trace = self._compare(simulator, finding)
             with self._check("cpp", "tables") as tables:
                 tables.failure = mismatch.cpp_table_mismatch(self._design, trace)
 
-    def check_rtl(self) -> None:
+    def check_rtl(self) -> RtlSimulator | None:
+        """Returns the simulator, if it could be built."""
         _log.info("Compiling the Verilog")
+        simulator = None
         with self._check("rtl", "results") as finding:
-            simulator = RtlSimulator(self._design, self._workspace)
+            simulator = RtlSimulator(self._design, self._workspace, len(self._stimulus))
             self._compare(simulator, finding)
             with self._check("rtl", "interval") as timing:
                 timing.detail = f"{simulator.interval:,} cycles; latency {simulator.latency:,}"
@@ -67,6 +75,7 @@ class Verifier:
                     )
         with self._check("rtl", "tables") as finding:
             finding.failure = mismatch.rtl_table_mismatch(self._design)
+        return simulator
 
     def check_protocol(self, waveform: Path | None) -> None:
         """``waveform`` gets the first test that fails, or else the first test."""
@@ -82,7 +91,7 @@ class Verifier:
                     design.top,
                     self._workspace / "cocotb",
                     "-DTDE_TRACE",
-                    optimization="-O1" if design.interval > 2000 else "-O0",
+                    optimization=optimization(design, len(BENCH_TESTS) * len(codes)),
                     waves=waveform is not None,
                 )
                 trace = self._new_trace()

@@ -13,7 +13,7 @@ from tinyde_hls.ir.arrays import Array, Codes
 
 def layer_mismatch(design: Design, codes: Codes, trace: Path, names: Sequence[str]) -> str | None:
     """Compares the streams recorded in ``trace`` for the input ``codes``, first layer first."""
-    values = golden.trace(design.graph, codes)
+    values = dict(golden.trace(design.graph, codes))
     for probe in design.probes:
         tensor = values[probe.layer]
         expected = _in_stream_order(tensor, probe)
@@ -39,9 +39,12 @@ def result_mismatch(design: Design, found: Array, expected: Array) -> str:
     found, expected = result_slots(port, found), result_slots(port, expected)
     slot = np.flatnonzero(found != expected)[0]
     what = "the status word" if slot == port.status_slot else f"spare slot {slot}"
+    position, first_slot = divmod(slot, port.position_slots)
     for name, places in port.slots.items():
-        if slot in places:
-            index = np.argwhere(places == slot)[0].tolist()
+        if position < port.positions and first_slot in places:
+            index = np.argwhere(places == first_slot)[0].tolist()
+            if design.graph.map_shape:
+                index += map(int, np.unravel_index(position, design.graph.map_shape))
             what = f"uncertainty head, output {name!r}" + (f", index {index}" if index else "")
     return f"{what} is {found[slot]}; the golden model has {expected[slot]}"
 

@@ -1,25 +1,69 @@
-// Pools, activations and folded norms.
+// Pools, joins, activations and folded norms.
 #ifndef TDE_ELEMENTWISE_H
 #define TDE_ELEMENTWISE_H
 
+#include "tde_curve.h"
 #include "tde_types.h"
 
 namespace tde {
 
-// output[i] = the largest input[tap][i] over a word's taps and over STEPS words.
+// output[i] = the largest input[tap][i], or with SUMS their sum, over a word's taps and over STEPS
+// words. Words come in the order step, fold.
 template <class C, class In, class Out>
 void pool(hls::stream<In>& input, hls::stream<Out>& output) {
-  Out y = Out();
-#pragma HLS ARRAY_PARTITION variable = y.items type = complete
+  static Out so_far[C::FOLDS];
+#pragma HLS AGGREGATE variable = so_far compact = bit
+  Counter<C::FOLDS> fold;
   Counter<C::STEPS> step;
   for (int word = 0; word < C::FRAME_WORDS; ++word) {
 #pragma HLS PIPELINE II = 1
     const In x = input.read();
+    Out y = so_far[fold.value()];
     for (int i = 0; i < In::SIZE; ++i) {
-      const bool restart = step.first() && i < C::ITEMS;
-      if (restart || x.items[i] > y.items[i % C::ITEMS]) y.items[i % C::ITEMS] = x.items[i];
+      typename Out::Item& result = y.items[i % C::ITEMS];
+      if (step.first() && i < C::ITEMS) {
+        result = x.items[i];
+      } else if (C::SUMS) {
+        result += x.items[i];
+      } else if (x.items[i] > result) {
+        result = x.items[i];
+      }
     }
-    if (step.step()) output.write(y);
+    so_far[fold.value()] = y;
+    if (step.last()) output.write(y);
+    if (fold.step()) step.step();
+  }
+}
+
+// output[i] = first[i] + second[i], or with MULTIPLIES their product.
+template <class C, class First, class Second, class Out>
+void combine(hls::stream<First>& first, hls::stream<Second>& second, hls::stream<Out>& output) {
+  using Item = typename Out::Item;
+  for (int word = 0; word < C::FRAME_WORDS; ++word) {
+#pragma HLS PIPELINE II = 1
+    const First a = first.read();
+    const Second b = second.read();
+    Out y;
+    for (int i = 0; i < C::ITEMS; ++i) {
+      y.items[i] = C::MULTIPLIES ? Item(a.items[i] * b.items[i]) : Item(a.items[i] + b.items[i]);
+    }
+    output.write(y);
+  }
+}
+
+// output[i] = curve(input[i] - the lowest code of its width). A plain table has no rises.
+template <class C, class In, class Out, class... Tables>
+void lookup(hls::stream<In>& input, hls::stream<Out>& output, const Tables&... tables) {
+  using Lifted = ap_uint<C::IN_BITS>;
+  const Lifted lift = Lifted(C::IN_SIGNED ? 1 : 0) << (C::IN_BITS - 1);
+  for (int word = 0; word < C::FRAME_WORDS; ++word) {
+#pragma HLS PIPELINE II = 1
+    const In x = input.read();
+    Out y;
+    for (int i = 0; i < C::ITEMS; ++i) {
+      y.items[i] = curve<typename C::CURVE, C::OUT_BITS>(Lifted(x.items[i] + lift), tables...);
+    }
+    output.write(y);
   }
 }
 

@@ -78,12 +78,23 @@ void fork(hls::stream<In>& input, hls::stream<In>& first, hls::stream<In>& secon
   }
 }
 
-// FIRST_WORDS words of `first`, then SECOND_WORDS words of `second`.
-template <class C, class In>
-void append(hls::stream<In>& first, hls::stream<In>& second, hls::stream<In>& output) {
-  for (int word = 0; word < C::FIRST_WORDS + C::SECOND_WORDS; ++word) {
+// FIRST_WORDS words of `first`, then SECOND_WORDS words of `second`, and so on.
+template <class C, class First, class Second, class Out>
+void append(hls::stream<First>& first, hls::stream<Second>& second, hls::stream<Out>& output) {
+  constexpr int WORDS = C::FIRST_WORDS + C::SECOND_WORDS;
+  Counter<WORDS> place;
+  for (int word = 0; word < C::FRAME_WORDS / C::FIRST_WORDS * WORDS; ++word) {
 #pragma HLS PIPELINE II = 1
-    output.write(word < C::FIRST_WORDS ? first.read() : second.read());
+    Out y;
+    if (place.value() < C::FIRST_WORDS) {
+      const First x = first.read();
+      for (int i = 0; i < C::ITEMS; ++i) y.items[i] = x.items[i];
+    } else {
+      const Second x = second.read();
+      for (int i = 0; i < C::ITEMS; ++i) y.items[i] = x.items[i];
+    }
+    output.write(y);
+    place.step();
   }
 }
 

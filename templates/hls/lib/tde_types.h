@@ -7,14 +7,10 @@
 #include <hls_stream.h>
 
 #include <cstdint>
-#include <type_traits>
 
 // Every kernel handles one frame a call and one word a cycle. Its first template argument, C, has
 // the parameters of the Verilog module of the same name, and FRAME_WORDS for its first input.
 namespace tde {
-
-template <int BITS, bool SIGNED>
-using Code = typename std::conditional<SIGNED, ap_int<BITS>, ap_uint<BITS>>::type;
 
 template <class T, int N>
 struct Word {
@@ -32,11 +28,12 @@ constexpr int ceil_log2(int count) {
 // Counts modulo COUNT.
 template <int COUNT>
 struct Counter {
-  ap_uint<ceil_log2(COUNT + 1)> index = 0;
+  unsigned index : ceil_log2(COUNT + 1);
 
-  int value() const { return index.to_int(); }
+  Counter() : index(0) {}
+  int value() const { return index; }
   bool first() const { return index == 0; }
-  bool last() const { return index == COUNT - 1; }
+  bool last() const { return value() == COUNT - 1; }
 
   // Returns whether it wrapped, so that `a.step() && b.step()` nests two loops.
   bool step() {

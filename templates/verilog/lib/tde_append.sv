@@ -1,31 +1,43 @@
-// FIRST_WORDS words of `first`, then SECOND_WORDS words of `second`, and so on.
-// Latency 0, interval 1.
+// FIRST_WORDS words of `first`, then SECOND_WORDS words of `second`, and so on, with each code
+// extended to OUT_BITS. Latency 0, interval 1. A word is [ITEMS][its stream's bits].
 `default_nettype none
 
 module tde_append #(
-    parameter int WIDTH        = 8,
-    parameter int FIRST_WORDS  = 3,
-    parameter int SECOND_WORDS = 2
+    parameter int ITEMS         = 2,
+    parameter int FIRST_WORDS   = 3,
+    parameter int FIRST_BITS    = 8,
+    parameter bit FIRST_SIGNED  = 0,
+    parameter int SECOND_WORDS  = 2,
+    parameter int SECOND_BITS   = 6,
+    parameter bit SECOND_SIGNED = 1,
+    parameter int OUT_BITS      = 9
 ) (
-    input  wire              clk,
-    input  wire              rst_n,
-    input  wire              first_valid,
-    output logic             first_ready,
-    input  wire  [WIDTH-1:0] first_data,
-    input  wire              second_valid,
-    output logic             second_ready,
-    input  wire  [WIDTH-1:0] second_data,
-    output logic             out_valid,
-    input  wire              out_ready,
-    output logic [WIDTH-1:0] out_data
+    input  wire                          clk,
+    input  wire                          rst_n,
+    input  wire                          first_valid,
+    output logic                         first_ready,
+    input  wire  [ ITEMS*FIRST_BITS-1:0] first_data,
+    input  wire                          second_valid,
+    output logic                         second_ready,
+    input  wire  [ITEMS*SECOND_BITS-1:0] second_data,
+    output logic                         out_valid,
+    input  wire                          out_ready,
+    output logic [   ITEMS*OUT_BITS-1:0] out_data
 );
   logic at_second, first_ends, second_ends;
   wire send = out_valid && out_ready;
 
   assign out_valid    = at_second ? second_valid : first_valid;
-  assign out_data     = at_second ? second_data : first_data;
   assign first_ready  = out_ready && !at_second;
   assign second_ready = out_ready && at_second;
+
+  for (genvar i = 0; i < ITEMS; i++) begin : g_item
+    wire [FIRST_BITS-1:0] a = first_data[i*FIRST_BITS+:FIRST_BITS];
+    wire [SECOND_BITS-1:0] b = second_data[i*SECOND_BITS+:SECOND_BITS];
+    assign out_data[i*OUT_BITS+:OUT_BITS] = at_second ?
+        OUT_BITS'($signed({SECOND_SIGNED && b[SECOND_BITS-1], b})) :
+        OUT_BITS'($signed({FIRST_SIGNED && a[FIRST_BITS-1], a}));
+  end
 
   tde_last #(.COUNT(FIRST_WORDS)) u_first (
       .clk(clk), .rst_n(rst_n), .step(send && !at_second), .last(first_ends)

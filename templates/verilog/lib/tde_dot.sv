@@ -60,11 +60,13 @@ module tde_dot #(
 
         wire [IN_BITS-1:0] x = inputs[Input*IN_BITS+:IN_BITS];
         wire [WEIGHT_BITS-1:0] w = weights[Weight*WEIGHT_BITS+:WEIGHT_BITS];
-        logic [PRODUCT_BITS-1:0] product;
+        // verilator lint_off UNUSEDSIGNAL
+        // Where the sums are narrower than a product's field, its top bits are not needed.
+        logic [PRODUCT_BITS-1:0] product, second;
+        // verilator lint_on UNUSEDSIGNAL
         assign terms[Term*TermBits+:TermBits] = TermBits'(product);
 
         if (PAIR_LANES) begin : g_two_lanes
-          logic [PRODUCT_BITS-1:0] second;
           tde_multiply_pair #(
               .PAIR_BITS(IN_BITS), .PAIR_SIGNED(IN_SIGNED),
               .SHARED_BITS(WEIGHT_BITS), .PRODUCT_BITS(PRODUCT_BITS)
@@ -75,7 +77,6 @@ module tde_dot #(
           );
           assign terms[(Term+OUTPUTS)*TermBits+:TermBits] = TermBits'(second);
         end else if (PAIR_OUTPUTS) begin : g_two_outputs
-          logic [PRODUCT_BITS-1:0] second;
           tde_multiply_pair #(
               .PAIR_BITS(WEIGHT_BITS), .PAIR_SIGNED(1),
               .SHARED_BITS(IN_BITS + 1), .PRODUCT_BITS(PRODUCT_BITS)
@@ -87,6 +88,7 @@ module tde_dot #(
           );
           assign terms[(Term+1)*TermBits+:TermBits] = TermBits'(second);
         end else begin : g_alone
+          assign second = '0;
           tde_multiply #(
               .A_BITS(IN_BITS + 1), .B_BITS(WEIGHT_BITS), .PRODUCT_BITS(PRODUCT_BITS)
           ) u_multiply (

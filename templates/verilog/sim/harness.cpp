@@ -1,18 +1,35 @@
 // Runs a design on a file of input beats at Verilator's own speed, and measures its cycles.
 //
-//   harness INPUT OUTPUT INPUT_BEATS OUTPUT_BEATS PATIENCE
+//   harness INPUT OUTPUT INPUT_BEATS OUTPUT_BEATS PATIENCE [+tde_stall]
 //
 // The first frame runs alone, which gives the latency. The rest follow back to back, and the gaps
 // between the later half of their results give the interval. Prints "LATENCY INTERVAL".
+// With +tde_stall, both ports pause at random, at times for long enough to fill every buffer.
 #include <cstdint>
-#include <cstring>
 #include <fstream>
 #include <iostream>
+#include <random>
 #include <string>
 #include <vector>
 
 #include "Vtop.h"
 #include "verilated.h"
+
+// Whether a port pauses in a cycle.
+class Stalls {
+ public:
+  Stalls(int64_t longest, int seed) : longest_(longest), random_(seed) {}
+
+  bool next() {
+    if (longest_ == 0) return false;
+    if (left_ == 0 && random_() % 3 == 0) left_ = 1 + random_() % (random_() % 64 ? 3 : longest_);
+    return left_ > 0 && left_-- > 0;
+  }
+
+ private:
+  int64_t longest_, left_ = 0;
+  std::mt19937 random_;
+};
 
 int main(int argc, char** argv) {
   std::ifstream input(argv[1], std::ios::binary | std::ios::ate);
@@ -32,13 +49,17 @@ int main(int argc, char** argv) {
     top.ap_clk = edge % 2;
     top.eval();
   }
-  top.ap_rst_n = top.y_TREADY = 1;
+  top.ap_rst_n = 1;
+  const bool stalls = *context.commandArgsPlusMatch("tde_stall");
+  Stalls source(stalls * (patience / input_beats + 1), 1), sink(stalls * 8 * patience / output_beats, 2);
 
   std::vector<int64_t> finished;
-  int64_t sent = 0, received = 0, started = 0, last_result_beat = 0;
+  int64_t sent = 0, received = 0, started = 0, waited = 0;
   bool offering = false;
   for (int64_t cycle = 0; received < frames * output_beats; ++cycle) {
-    if (!offering && sent < (finished.empty() ? 1 : frames) * input_beats) {
+    const bool source_pauses = source.next();
+    top.y_TREADY = !sink.next();
+    if (!offering && !source_pauses && sent < (finished.empty() ? 1 : frames) * input_beats) {
       input.read(reinterpret_cast<char*>(&top.x_TDATA), sizeof top.x_TDATA);
       top.x_TLAST = (sent + 1) % input_beats == 0;
       offering = true;
@@ -50,16 +71,17 @@ int main(int argc, char** argv) {
       if (sent++ == 0) started = cycle;
       offering = false;
     }
-    if (top.y_TVALID) {
+    if (top.y_TVALID && top.y_TREADY) {
       output.write(reinterpret_cast<const char*>(&top.y_TDATA), sizeof top.y_TDATA);
       if (top.y_TLAST != (++received % output_beats == 0)) {
         std::cerr << "error: wrong TLAST in result " << finished.size() << '\n';
         return 1;
       }
       if (top.y_TLAST) finished.push_back(cycle);
-      last_result_beat = cycle;
+      waited = 0;
     }
-    if (cycle - last_result_beat > patience) {
+    waited += top.y_TREADY && (top.x_TVALID || !source_pauses);
+    if (waited > patience) {
       std::cerr << "error: no output for " << patience << " cycles, in result " << finished.size()
                 << '\n';
       return 1;

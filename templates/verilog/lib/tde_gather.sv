@@ -1,0 +1,152 @@
+// A line buffer that follows tables: it resamples a map, or rearranges it.
+//
+// Outputs run by row, column, pass and word. Each is the sum, over its row's and its column's
+// taps, of weight * the input word at
+//   row offset + column offset + pass * PASS_WORDS + the word's offset in WORDS.
+// ROWS and COLUMNS have [offset, floor, weight] for each output and tap, with the taps padded to a
+// power of two. The two floors add up to an address below which nothing is read any more, and the
+// two weights multiply. With WEIGHT_BITS 0 every weight is 1. Entries are signed.
+//
+// An output leaves 3 cycles after its last tap came in, or 5 with weights. One tap is read in a
+// cycle, and frames overlap. in_data is [ITEMS][BITS]; out_data is [ITEMS][OUT_BITS].
+`default_nettype none
+
+module tde_gather #(
+    parameter     ROWS        = "rows.mem",
+    parameter     COLUMNS     = "columns.mem",
+    parameter     WORDS       = "words.mem",
+    parameter int ITEMS       = 2,
+    parameter int BITS        = 8,
+    parameter bit SIGNED      = 1,
+    parameter int IN_WORDS    = 48,  // of a frame
+    parameter int PASSES      = 2,
+    parameter int PASS_WORDS  = 2,
+    parameter int OUT_ROWS    = 6,
+    parameter int OUT_COLUMNS = 8,
+    parameter int OUT_WORDS   = 2,
+    parameter int ROW_TAPS    = 2,
+    parameter int COLUMN_TAPS = 3,
+    parameter int ENTRY_BITS  = 7,
+    parameter int WEIGHT_BITS = 6,
+    parameter int OUT_BITS    = 12,
+    parameter int RING_BITS   = 6
+) (
+    input  wire                       clk,
+    input  wire                       rst_n,
+    input  wire                       in_valid,
+    output logic                      in_ready,
+    input  wire  [    ITEMS*BITS-1:0] in_data,
+    output logic                      out_valid,
+    input  wire                       out_ready,
+    output logic [ITEMS*OUT_BITS-1:0] out_data
+);
+  // Addresses count words since the reset and wrap. They are compared by the sign of a difference.
+  localparam int AddressBits = $clog2(2 * IN_WORDS + 2 ** RING_BITS + 2 ** ENTRY_BITS) + 1;
+  localparam int TermBits = WEIGHT_BITS > 0 ? OUT_BITS : BITS;
+
+  logic [AddressBits-1:0] written, frame_start, pass_start, pass_base, frame_base, address, oldest;
+  logic signed [ENTRY_BITS-1:0] row_offset, row_floor, column_offset, column_floor, word_offset;
+  // verilator lint_off UNUSEDSIGNAL
+  // The weights are not read if all are 1.
+  logic signed [ENTRY_BITS-1:0] row_weight, column_weight;
+  // verilator lint_on UNUSEDSIGNAL
+  logic last_column_tap, last_row_tap, last_word, last_pass, last_column, last_row;
+  logic planned, terms_valid;
+
+  // A word is never read in the cycle that writes it.
+  (* no_rw_check *) logic [ITEMS*BITS-1:0] ring[0:2**RING_BITS-1];
+  logic [ITEMS*BITS-1:0] fetched;
+  logic [ITEMS*TermBits-1:0] terms;
+
+  // The loops run two taps ahead of the reads: `plan` moves them on, and `fetch` reads a tap.
+  wire advance = !out_valid || out_ready;
+  wire fetch = planned && $signed(address - written) < 0 && advance;
+  wire plan = !planned || fetch;
+  wire next_row_tap = plan && last_column_tap;
+  wire next_word = next_row_tap && last_row_tap;
+  wire next_pass = next_word && last_word;
+  wire next_column = next_pass && last_pass;
+  wire next_row = next_column && last_column;
+  wire store = in_valid && in_ready;
+
+  assign in_ready = $signed(written - oldest - AddressBits'(2 ** RING_BITS)) < 0;
+
+  tde_taps #(.FILE(COLUMNS), .WIDTH(3 * ENTRY_BITS), .OUTPUTS(OUT_COLUMNS), .TAPS(COLUMN_TAPS))
+  u_columns (
+      .clk(clk), .rst_n(rst_n), .enable(plan), .next_tap(plan), .next_output(next_column),
+      .last_tap(last_column_tap), .last_output(last_column),
+      .data({column_weight, column_floor, column_offset})
+  );
+  tde_taps #(.FILE(ROWS), .WIDTH(3 * ENTRY_BITS), .OUTPUTS(OUT_ROWS), .TAPS(ROW_TAPS)) u_rows (
+      .clk(clk), .rst_n(rst_n), .enable(plan), .next_tap(next_row_tap), .next_output(next_row),
+      .last_tap(last_row_tap), .last_output(last_row), .data({row_weight, row_floor, row_offset})
+  );
+  tde_table #(.FILE(WORDS), .WIDTH(ENTRY_BITS), .DEPTH(OUT_WORDS)) u_words (
+      .clk(clk), .rst_n(rst_n), .enable(plan), .valid(next_word), .data(word_offset)
+  );
+  tde_last #(.COUNT(OUT_WORDS)) u_word (
+      .clk(clk), .rst_n(rst_n), .step(next_word), .last(last_word)
+  );
+  tde_last #(.COUNT(PASSES)) u_pass (.clk(clk), .rst_n(rst_n), .step(next_pass), .last(last_pass));
+
+  logic looked_up;
+  tde_valid_delay #(.CYCLES(1)) u_looked_up (
+      .clk(clk), .rst_n(rst_n), .enable(1'b1), .in_valid(1'b1), .out_valid(looked_up)
+  );
+
+  always_ff @(posedge clk) begin
+    if (store) ring[written[RING_BITS-1:0]] <= in_data;
+    if (advance) fetched <= ring[address[RING_BITS-1:0]];
+    if (plan) begin
+      frame_base <= frame_start;
+      pass_base <= frame_start + pass_start;
+      address <= pass_base + AddressBits'(row_offset) + AddressBits'(column_offset) +
+          AddressBits'(word_offset);
+    end
+    if (!rst_n) begin
+      written     <= '0;
+      frame_start <= '0;
+      pass_start  <= '0;
+      oldest      <= '0;
+      planned     <= 1'b0;
+    end else begin
+      planned <= looked_up;
+      if (store) written <= written + 1'b1;
+      if (next_pass) pass_start <= last_pass ? '0 : pass_start + AddressBits'(PASS_WORDS);
+      if (next_row && last_row) frame_start <= frame_start + AddressBits'(IN_WORDS);
+      if (plan && looked_up) begin
+        oldest <= frame_base + AddressBits'(row_floor) + AddressBits'(column_floor);
+      end
+    end
+  end
+
+  if (WEIGHT_BITS > 0) begin : g_weighted
+    logic signed [WEIGHT_BITS-1:0] planned_weight, weight;
+    always_ff @(posedge clk) begin
+      if (plan) planned_weight <= WEIGHT_BITS'(row_weight * column_weight);
+      if (advance) weight <= planned_weight;
+    end
+    for (genvar i = 0; i < ITEMS; i++) begin : g_item
+      wire [BITS-1:0] x = fetched[i*BITS+:BITS];
+      tde_multiply #(.A_BITS(BITS + 1), .B_BITS(WEIGHT_BITS), .PRODUCT_BITS(TermBits)) u_multiply (
+          .clk(clk), .enable(advance),
+          .a({SIGNED && x[BITS-1], x}), .b(weight), .product(terms[i*TermBits+:TermBits])
+      );
+    end
+  end else begin : g_plain
+    assign terms = fetched;
+  end
+
+  tde_valid_delay #(.CYCLES(WEIGHT_BITS > 0 ? 3 : 1)) u_valid (
+      .clk(clk), .rst_n(rst_n), .enable(advance), .in_valid(fetch), .out_valid(terms_valid)
+  );
+  tde_reduce #(
+      .OPERATION("sum"), .WAYS(1), .ITEMS(ITEMS), .STEPS(ROW_TAPS * COLUMN_TAPS), .FOLDS(1),
+      .SIGNED(SIGNED), .IN_BITS(TermBits), .OUT_BITS(OUT_BITS)
+  ) u_sums (
+      .clk(clk), .rst_n(rst_n), .enable(advance),
+      .in_valid(terms_valid), .in_data(terms), .out_valid(out_valid), .out_data(out_data)
+  );
+endmodule
+
+`default_nettype wire

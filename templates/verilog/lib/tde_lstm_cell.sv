@@ -1,0 +1,102 @@
+// One unit of an LSTM for one member, with s the sigmoid curve and t(z) = 2 s(z) - 1:
+//   z = term + round(sum / 2**GATE_SHIFT), saturated to GATE_BITS, for the gates i, f, g, o
+//   cell = round(s(f) * old_cell + s(i) * t(g))      state = round(s(o) * t(2 * cell))
+// Gates and cells have FRACTION_BITS, and the state all but one of its bits. Rounds half up.
+// old_cell is needed 8 cycles after the terms, cell comes after 11 and state after 21. Interval 1.
+`default_nettype none
+
+module tde_lstm_cell #(
+    parameter     BASES              = "bases.mem",
+    parameter     RISES              = "rises.mem",
+    parameter int TERM_BITS          = 20,
+    parameter int SUM_BITS           = 18,
+    parameter int GATE_SHIFT         = 2,   // a negative one shifts left
+    parameter int GATE_BITS          = 17,
+    parameter int GATE_FRACTION_BITS = 12,
+    parameter int FRACTION_BITS      = 16,
+    parameter int CELL_BITS          = 22,
+    parameter int STATE_BITS         = 8,
+    parameter int INPUT_BITS         = 17,
+    parameter int SEGMENT_BITS       = 8,
+    parameter int STEP_BITS          = 8,
+    parameter int RISE_BITS          = 12
+) (
+    input  wire                          clk,
+    input  wire                          enable,
+    input  wire         [4*TERM_BITS-1:0] terms,
+    input  wire         [ 4*SUM_BITS-1:0] sums,
+    input  wire signed  [  CELL_BITS-1:0] old_cell,
+    output logic signed [  CELL_BITS-1:0] new_cell,
+    output logic        [ STATE_BITS-1:0] state
+);
+  localparam int Left = GATE_SHIFT < 0 ? -GATE_SHIFT : 0;
+  localparam int Right = GATE_SHIFT > 0 ? GATE_SHIFT : 0;
+  localparam int Wide = SUM_BITS + Left + Right + TERM_BITS + CELL_BITS;
+  localparam int Bits = FRACTION_BITS + 2;  // of a gate or a tanh, signed
+  localparam int ProductBits = Bits + CELL_BITS;
+  localparam int CellShift = FRACTION_BITS - GATE_FRACTION_BITS - 1;
+  localparam int StateShift = 2 * FRACTION_BITS + 1 - STATE_BITS;
+  localparam logic signed [Wide-1:0] One = Wide'(1);
+  localparam logic signed [Wide-1:0] Lowest = -(One << (GATE_BITS - 1));
+  localparam logic signed [Bits-1:0] Unit = Bits'(1) << FRACTION_BITS;
+
+  // The four gates' sigmoids, and then the cell's.
+  for (genvar i = 0; i < 5; i++) begin : g_sigmoid
+    logic signed [Wide-1:0] z;
+    logic [GATE_BITS-1:0] lifted;
+    logic [Bits-2:0] y;
+
+    if (i < 4) begin : g_gate
+      wire signed [Wide-1:0] term = Wide'($signed(terms[i*TERM_BITS+:TERM_BITS]));
+      wire signed [Wide-1:0] sum = Wide'($signed(sums[i*SUM_BITS+:SUM_BITS]));
+      always_ff @(posedge clk) begin
+        if (enable) z <= term + (((sum <<< Left) + (One << Right >>> 1)) >>> Right);
+      end
+    end else begin : g_cell
+      assign z = (Wide'(new_cell) + (One << (CellShift - 1))) >>> CellShift;
+    end
+
+    always_ff @(posedge clk) begin
+      if (enable) lifted <= z < Lowest ? '0 : z > ~Lowest ? '1 : GATE_BITS'(z - Lowest);
+    end
+
+    tde_curve #(
+        .BASES(BASES), .RISES(RISES), .X_BITS(GATE_BITS), .Y_BITS(Bits - 1),
+        .INPUT_BITS(INPUT_BITS), .SEGMENT_BITS(SEGMENT_BITS),
+        .STEP_BITS(STEP_BITS), .RISE_BITS(RISE_BITS)
+    ) u_curve (
+        .clk(clk), .enable(enable), .x(lifted), .y(y)
+    );
+  end
+
+  logic signed [ProductBits-1:0] kept, admitted, shown;
+  logic [Bits-2:0] show;
+
+  tde_multiply #(.A_BITS(CELL_BITS), .B_BITS(Bits), .PRODUCT_BITS(ProductBits)) u_keep (
+      .clk(clk), .enable(enable), .a(old_cell), .b({1'b0, g_sigmoid[1].y}), .product(kept)
+  );
+  tde_multiply #(.A_BITS(Bits), .B_BITS(Bits), .PRODUCT_BITS(ProductBits)) u_admit (
+      .clk(clk), .enable(enable),
+      .a({g_sigmoid[2].y, 1'b0} - Unit), .b({1'b0, g_sigmoid[0].y}), .product(admitted)
+  );
+  tde_delay #(.WIDTH(Bits - 1), .CYCLES(10)) u_late_show (
+      .clk(clk), .enable(enable), .in_data(g_sigmoid[3].y), .out_data(show)
+  );
+  tde_multiply #(.A_BITS(Bits), .B_BITS(Bits), .PRODUCT_BITS(ProductBits)) u_show (
+      .clk(clk), .enable(enable),
+      .a({g_sigmoid[4].y, 1'b0} - Unit), .b({1'b0, show}), .product(shown)
+  );
+
+  localparam logic signed [ProductBits-1:0] Step = ProductBits'(1);
+  localparam logic signed [ProductBits-1:0] Highest = (Step << (STATE_BITS - 1)) - Step;
+  wire signed [ProductBits-1:0] rounded = (shown + (Step << (StateShift - 1))) >>> StateShift;
+
+  always_ff @(posedge clk) begin
+    if (enable) begin
+      new_cell <= CELL_BITS'((kept + admitted + (Step << (FRACTION_BITS - 1))) >>> FRACTION_BITS);
+      state    <= STATE_BITS'(rounded > Highest ? Highest : rounded);
+    end
+  end
+endmodule
+
+`default_nettype wire

@@ -1,0 +1,106 @@
+"""Lowers resampling and rearranging to Gather and Total."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tinyde_hls.ir.arrays import Codes, Reals
+from tinyde_hls.ir.float_graph import Resample, map_size
+from tinyde_hls.ir.int_graph import Gather, Taps, Total
+from tinyde_hls.ir.window import Pair
+from tinyde_hls.quantize.builder import Builder
+from tinyde_hls.quantize.value import Value
+
+EXTRA_WEIGHT_BITS = 2  # a tap's weight has this many more fractional bits than --bits
+
+
+def lower_resample(builder: Builder, node: Resample, x: Value) -> Value:
+    matrices = (node.rows, node.columns)
+    sums = np.outer(node.rows.sum(axis=1), node.columns.sum(axis=1))
+    # An offset passes through only where every output's weights have the same sum.
+    x = builder.operand(x, true_zero=not np.allclose(sums, sums[0, 0]))
+    if all(len(m) == 1 and np.allclose(m, m[0, 0]) for m in matrices):
+        y, unit = total(builder, node.name, x), float(node.rows[0, 0] * node.columns[0, 0])
+    else:
+        bits = builder.bits + EXTRA_WEIGHT_BITS
+        rows, row_unit = _taps(node.rows, x.tensor.size[1], bits)
+        columns, column_unit = _taps(node.columns, 1, bits)
+        op = Gather(node.name, x.name, rows, columns, _same_channels(x))
+        wide = (rows.weights.sum(axis=1).max(), columns.weights.sum(axis=1).max()) != (1, 1)
+        y, unit = builder.compute(op, x.gain, x, wide=wide), row_unit * column_unit
+    return replace(y, gain=y.gain * unit, offset=x.offset * sums[0, 0], normed=x.normed)
+
+
+def total(builder: Builder, name: str, x: Value) -> Value:
+    """The sum of the codes of ``x`` over its positions."""
+    return builder.compute(Total(name, x.name), x.gain, x, wide=True)
+
+
+def repeat_over(builder: Builder, reader: str, x: Value, size: Pair) -> Value:
+    """``x``, or if it has one position, that position all over a map of ``size``."""
+    if x.tensor.size == size:
+        return x
+    rows, columns = (_copies(np.zeros((count, 2), np.int64)) for count in size)
+    return builder.append(Gather(f"{reader} (repeat)", x.name, rows, columns, _same_channels(x)), x)
+
+
+def rearrange(builder: Builder, name: str, x: Value, index: Codes) -> Value:
+    """``x.ravel()[index]`` for ``x`` in torch's channel-major layout."""
+    tensor = x.tensor
+    index = index.reshape(len(index), *map_size(index.shape))
+    if index.shape == (tensor.channels, *tensor.size) and _counts_up(index):
+        return x
+    channel, position = np.divmod(index, tensor.positions)
+    places = np.stack([position, channel], axis=-1)
+    corner = places[:, 0, 0]
+    rows, columns = places[0, :, 0] - corner[0], places[0, 0] - corner[0]
+    if not np.array_equal(places, corner[:, None, None] + rows[:, None] + columns):
+        # Any order can be made of a vector, and any map of a vector in order.
+        vector = rearrange(builder, f"{name} (vector)", x, index.ravel())
+        return rearrange(builder, name, vector, np.arange(index.size).reshape(index.shape))
+
+    sources = channel.reshape(len(index), -1)
+    tables = np.vstack([x.gain, x.offset])[:, sources]
+    if (tables != tables[..., :1]).any():  # a new channel mixes old ones of unlike scales
+        x = builder.activation(x, None if x.wide else max(builder.bits, tensor.range.bits))
+    elif sources.shape[1] > 1 and not x.is_operand:  # narrow codes are cheaper to buffer
+        x = builder.activation(x)
+    y = builder.append(Gather(name, x.name, _copies(rows), _copies(columns), corner), x)
+    return replace(y, gain=x.gain[:, sources[:, 0]], offset=x.offset[:, sources[:, 0]])
+
+
+def _counts_up(index: Codes) -> bool:
+    return np.array_equal(index.ravel(), np.arange(index.size))
+
+
+def _copies(offsets: Codes) -> Taps:
+    return Taps(offsets[:, None], np.ones((len(offsets), 1), np.int64))
+
+
+def _same_channels(x: Value) -> Codes:
+    channels = np.arange(x.tensor.channels)
+    return np.stack([0 * channels, channels], axis=-1)
+
+
+def _taps(matrix: Reals, stride: int, bits: int) -> tuple[Taps, float]:
+    """The non-zero entries of each row as integers, and the value of weight 1."""
+    unit = _weight_unit(matrix, bits)
+    # Rounding the running sums keeps each row's total, and so the level of a flat input.
+    weights = np.diff(np.rint(np.cumsum(matrix / unit, axis=1)), prepend=0).astype(np.int64)
+    count = max(1, int(np.count_nonzero(weights, axis=1).max()))
+    places = np.argsort(weights == 0, axis=1, kind="stable")[:, :count]
+    weights = np.take_along_axis(weights, places, axis=1)
+    # A spare tap reads what the tap before it read, so that it costs the buffer nothing.
+    latest = np.maximum.accumulate(np.where(weights.ravel() != 0, np.arange(weights.size), 0))
+    places = places.ravel()[latest].reshape(places.shape)
+    return Taps(np.stack([places * stride, 0 * places], axis=-1), weights), unit
+
+
+def _weight_unit(matrix: Reals, bits: int) -> float:
+    """One that makes every weight whole, as in most pools and upsamplings, or else a fine one."""
+    values = np.unique(np.abs(matrix))
+    peak = float(values[-1]) or 1.0
+    for parts in range(1, 1 << min(bits, 10)):
+        if np.allclose(steps := values * parts / peak, np.rint(steps), rtol=0, atol=1e-4):
+            return peak / parts
+    return peak / 2.0**bits

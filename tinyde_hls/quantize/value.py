@@ -1,0 +1,69 @@
+"""What the quantizer knows of a float layer's result."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tinyde_hls.ir.arrays import Codes, Reals
+from tinyde_hls.ir.int_graph import Tensor
+
+SAMPLED_ELEMENTS = 1 << 20  # enough of a tensor to choose its format or round its weights
+
+
+@dataclass(frozen=True, eq=False)
+class Value:
+    """A float layer's result: ``gain * code + offset`` of an integer tensor, maybe rectified.
+
+    Biases, norms and activations gather here, and cost one Rescale when codes are next needed.
+    """
+
+    name: str
+    tensor: Tensor
+    codes: Codes  # on the calibration inputs
+    gain: Reals  # [1 or M, C]
+    offset: Reals
+    layer: str  # names that Rescale
+    wide: bool = False  # the codes are an accumulator's
+    normed: bool = False  # the gain is a norm's, so its Rescale has multipliers anyway
+    rectified: bool = False
+    ceiling: float = math.inf
+
+    @property
+    def is_operand(self) -> bool:
+        """Whether the codes are narrow already, and the next weights can absorb the rest."""
+        return len(self.gain) == 1 and not (self.wide or self.rectified)
+
+    @property
+    def members(self) -> int:
+        return max(len(self.gain), self.tensor.members)
+
+    @property
+    def may_be_negative(self) -> bool:
+        codes = self.tensor.range
+        least = np.minimum(self.gain * codes.low, self.gain * codes.high) + self.offset
+        return not self.rectified and bool((least < 0).any())
+
+    def scaled(self, gain: Reals | float, offset: Reals | float = 0.0) -> "Value":
+        """``gain * self + offset``, for a value that is not rectified."""
+        gains, offsets = np.broadcast_arrays(gain * self.gain, gain * self.offset + offset)
+        return replace(self, gain=gains, offset=offsets)
+
+    def for_each_of(self, members: int) -> "Value":
+        """With a table row for each member if it needs them to leave the trunk."""
+        return self if self.members == members else self.scaled(np.ones((members, 1)))
+
+    def sample(self) -> Reals:
+        """Real values on the calibration inputs, from at most SAMPLED_ELEMENTS codes."""
+        codes = self.codes.reshape(len(self.codes), -1, self.tensor.channels)
+        codes = codes[:, some_rows(codes.shape[1], len(self.gain) * codes[:, 0].size)]
+        values: Reals = codes * self.gain[:, None] + self.offset[:, None]
+        return np.clip(values, 0, self.ceiling) if self.rectified else values
+
+
+def some_rows(count: int, row_size: int) -> Codes:
+    """All of ``count`` rows, or a repeatable random choice that is small enough."""
+    limit = max(1024, SAMPLED_ELEMENTS // row_size)
+    if count <= limit:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).choice(count, limit, replace=False))

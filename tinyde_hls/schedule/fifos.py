@@ -1,0 +1,85 @@
+"""Sizes the FIFOs, so that no design deadlocks or misses its interval.
+
+Picture every stream spreading its frame evenly over the interval, each some way behind its stage's
+input. Every stage can keep that pace. Working back from the output gives the latest time at which
+each stream may run, and a FIFO after each fork holds what one branch needs later than the other.
+Running early never delays a dataflow design, so buffers that allow this schedule allow the
+interval.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from math import ceil
+
+from tinyde_hls.schedule import kernels as k
+from tinyde_hls.schedule.gathers import gather_pace
+from tinyde_hls.schedule.line_buffers import kernel_pace
+from tinyde_hls.schedule.records import Stage
+
+FIFO_LATENCY = 2
+_SPARE_WORDS = 2  # for the rounding of each word's time to a cycle
+
+
+def size_fifos(stages: Sequence[Stage]) -> dict[str, int]:
+    """The depth of each stream that needs a FIFO, by its name."""
+    depths = Counter[str]()
+    for stage in stages:
+        depths.update(_burst_depths(stage))
+    interval = max(stage.cycles for stage in stages)
+    # A stalled pipeline's registers may be empty, so the depths must also do without latencies.
+    depths.update(_branch_depths(stages, depths, 1 / interval) | _branch_depths(stages, depths, 0))
+    return dict(depths)
+
+
+def _burst_depths(stage: Stage) -> dict[str, int]:
+    """For kernels that take or send their words unevenly."""
+    kernel, inputs, outputs = stage.kernel, stage.inputs.values(), stage.outputs.values()
+    match kernel:
+        case k.Append():
+            first, second = inputs
+            return {first.name: kernel.first_words + 1, second.name: 2 * kernel.second_words + 1}
+        case k.PoolUnit(sums=True) | k.ClassScores() | k.RegressionScores():
+            return {stream.name: kernel.folds + 1 for stream in outputs}
+        case k.LstmUnit():
+            pause = ceil(kernel.loop_cycles / kernel.steps) + _SPARE_WORDS
+            return {stream.name: pause for stream in (*inputs, *outputs)}
+        case _:
+            return {}
+
+
+def _branch_depths(stages: Sequence[Stage], bursts: Counter[str], cycle: float) -> Counter[str]:
+    """Times are in intervals before the output, and ``cycle`` is one cycle's share of one."""
+    depths = Counter[str]()
+    due = {"y": 0.0}
+    for stage in reversed(stages):
+        earliest = max(due[stream.name] for stream in stage.outputs.values())
+        for stream in stage.outputs.values() if len(stage.outputs) > 1 else ():
+            if wait := earliest - due[stream.name]:
+                depths[stream.name] = ceil(wait * stream.flow.words) + _SPARE_WORDS
+        start = earliest + _lag(stage) + stage.kernel.latency * cycle
+        for stream in stage.inputs.values():
+            due[stream.name] = start + FIFO_LATENCY * cycle * (stream.name in bursts)
+    return depths
+
+
+def _lag(stage: Stage) -> float:
+    """The share of a frame that a stage must have before its output can flow evenly."""
+    kernel = stage.kernel
+    words = next(iter(stage.inputs.values())).flow.words
+    match kernel:
+        case k.LineBuffer():
+            return kernel_pace(kernel).lag
+        case k.GatherUnit():
+            return gather_pace(kernel, {name: t.rows for name, t in stage.tables.items()}).lag
+        case k.Narrow() | k.Slots():
+            return 1 / words
+        case k.Append():
+            return kernel.first_words / words
+        case k.PoolUnit(sums=True):
+            return 1
+        case k.Softmax():
+            return 2 * kernel.folds / words
+        case k.ClassScores() | k.RegressionScores():
+            return kernel.passes * kernel.folds / words
+        case _:
+            return 0
