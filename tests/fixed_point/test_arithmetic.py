@@ -86,7 +86,7 @@ def dot(weight, x, codes):
     op = Dot("dot", "x", np.reshape(weight, (1, 1, 1, -1)), Window(), 1)
     source = Tensor(1, (1, 1), len(x), codes)
     result = result_tensor(op, source)
-    return apply(op, np.reshape(x, (1, 1, 1, 1, -1)), source, result).item(), result.range
+    return apply(op, [np.reshape(x, (1, 1, 1, 1, -1))], source, result).item(), result.range
 
 
 def test_an_accumulator_holds_the_product_of_two_lowest_codes():
@@ -106,7 +106,7 @@ def test_arithmetic_past_62_bits_is_refused():
     op = Rescale("wide", "x", table, table, np.array([40]), Range(0, 255), 0)
     source = Tensor(1, (1, 1), 1, Range(-(2**46), 2**46))
     with pytest.raises(InputError, match=r"'wide' needs 64-bit arithmetic.*Lower --bits"):
-        check_op(op, source, result_tensor(op, source), 1)
+        check_op(op, [source], result_tensor(op, source), 1)
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,7 @@ module tde_curve #(
       segment       <= (IndexBits'(octave) << SEGMENT_BITS) + IndexBits'(normalized >> ShareBits);
       share         <= normalized[ShareBits-1:0];
       share_at_rise <= share;
-      y             <= base_at_product + Y_BITS'((product + Half) >>> ShareBits);
+      y             <= base_at_product + Y_BITS'(ProductBits'((product + Half) >>> ShareBits));
     end
   end
 

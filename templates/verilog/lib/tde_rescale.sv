@@ -104,7 +104,7 @@ module tde_rescale #(
     // Dropping the product's low bits first cannot change the rounding: what is added is whole.
     always_ff @(posedge clk) begin
       if (in_ready) begin
-        scaled  <= SUM_BITS'(product >>> MIN_EXPONENT >>> exponent);
+        scaled  <= SUM_BITS'(ProductBits'(product >>> MIN_EXPONENT >>> exponent));
         rounded <= (scaled + SUM_BITS'(shift) + Half) >>> GUARD_BITS;
         y       <= OUT_BITS'(rounded < Low ? Low : rounded > High ? High : rounded);
       end
