@@ -12,14 +12,14 @@ _INDEX_NAMES = ("", "Unnamed: 0")  # of the row numbers that pandas and R write
 
 def training_columns(table: Table, target: str | None) -> tuple[list[int], int]:
     """Every column but the target is a feature."""
-    columns = _data_columns(table)
+    columns = data_columns(table)
     if len(columns) < 2:
         raise InputError(
             f"{table.path} has only one column, but needs features and a target. "
             "Separate the columns with commas, semicolons or tabs."
         )
-    chosen = columns[-1] if target is None else _target_column(table, target)
-    _check_distinct(table, columns)
+    chosen = columns[-1] if target is None else target_column(table, target)
+    check_distinct(table, columns)
     return [column for column in columns if column != chosen], chosen
 
 
@@ -28,7 +28,7 @@ def model_columns(
 ) -> tuple[list[int], int | None]:
     """The model's features, by name if both sides have names, and the target if it is there."""
     if target is not None and must_find_target:
-        chosen: int | None = _target_column(table, target)
+        chosen: int | None = target_column(table, target)
     else:
         name = target or signature.target_name
         chosen = find_name(name, table.header) if name and table.header else None
@@ -40,10 +40,10 @@ def model_columns(
                 f"{table.path}: the column {target!r} is one of the model's features. "
                 "Name the column of the labels with --target."
             )
-        _check_distinct(table, features if chosen is None else [*features, chosen])
+        check_distinct(table, features if chosen is None else [*features, chosen])
         return features, chosen
 
-    features = [column for column in _data_columns(table) if column != chosen]
+    features = [column for column in data_columns(table) if column != chosen]
     size = prod(signature.input_shape)
     if chosen is None and len(features) == size + 1:
         chosen = features.pop()
@@ -68,12 +68,12 @@ def feature_columns(wanted: tuple[str, ...], names: list[str], source: str) -> l
     return columns
 
 
-def _data_columns(table: Table) -> list[int]:
+def data_columns(table: Table) -> list[int]:
     has_index = table.header is not None and table.header[0] in _INDEX_NAMES
     return list(range(has_index, table.width))
 
 
-def _target_column(table: Table, target: str) -> int:
+def target_column(table: Table, target: str) -> int:
     if table.header is None:
         raise InputError(
             f"{table.path} has no header, so the target {target!r} cannot be found. "
@@ -86,7 +86,7 @@ def _target_column(table: Table, target: str) -> int:
     return column
 
 
-def _check_distinct(table: Table, columns: list[int]) -> None:
+def check_distinct(table: Table, columns: list[int]) -> None:
     if table.header is None:
         return
     for column in columns:

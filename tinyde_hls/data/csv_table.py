@@ -82,6 +82,13 @@ def _separator(text: list[str]) -> str:
         cells = (cell for line in lines for cell in line.split(mark))
         return sum(is_number(cell.strip().strip('"')) for cell in cells)
 
+    def splits_evenly(mark: str) -> bool:
+        return len({line.count(mark) for line in lines}) == 1 and mark in lines[0]
+
+    # Spaces would find numbers inside dates such as 1 March 2024, but not split their header.
+    starts_unspaced = bool(lines) and " " not in lines[0].strip()
+    if starts_unspaced and any(map(splits_evenly, _SEPARATORS[:-1])):
+        return max(_SEPARATORS[:-1], key=numbers)
     return max(_SEPARATORS, key=numbers)
 
 

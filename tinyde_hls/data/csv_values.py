@@ -48,6 +48,12 @@ def read_values(
     return dataset, Origin(str(table.path), lines)
 
 
+def read_numbers(table: Table, rows: Sequence[Row], columns: Sequence[int]) -> Array:
+    """Those columns as float64 ``[rows, columns]``."""
+    cells = _Cells(table, columns, None)
+    return np.array([cells.features(row) for row in rows], np.float64)
+
+
 class _Cells:
     """Reads cells in the light of the whole table, which says what ``1,040`` means."""
 
@@ -138,5 +144,6 @@ class _Cells:
             )
         return InputError(
             f"{where}: {cell!r} is not a number. Write a plain number without a unit, or remove "
-            "the line or the column. If the column holds the class labels, name it with --target."
+            "the line or the column. If the column holds the class labels, name it with --target; "
+            "if it holds the dates of a time series, train with --window."
         )

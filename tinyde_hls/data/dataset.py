@@ -15,10 +15,13 @@ class Dataset:
     """The readers accept any numeric arrays here, and return the types given below."""
 
     x: Array  # [N, ...], finite: float32, or uint8 for images, which means x/255
-    y: Array | None = None  # [N] or [N, D]: int64 (whole numbers, class indices) or float32
+    # [N] or [N, D]: int64 (whole numbers, class indices) or float32. Label maps [N, H, W] keep
+    # the integer type that they come in.
+    y: Array | None = None
     feature_names: tuple[str, ...] | None = None
     target_name: str | None = None
     class_names: tuple[str, ...] | None = None  # when present, y indexes it
+    baseline: Array | None = None  # [N], of a time series: the value that y is the change from
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +40,8 @@ class Origin:
 def checked(dataset: Dataset, origin: Origin) -> Dataset:
     """The dataset in its documented types. Arrays that have them already are not copied."""
     x = _checked_inputs(_as_array(dataset.x, "x", origin), origin)
-    if dataset.feature_names is not None and len(dataset.feature_names) != x[0].size:
+    counts = (x[0].size, x.shape[1])  # a name for each value, or for each channel
+    if dataset.feature_names is not None and len(dataset.feature_names) not in counts:
         raise InputError(
             f"{origin.name} has {len(dataset.feature_names)} feature names for {x[0].size} "
             "features. Give one name for each."
@@ -49,11 +53,13 @@ def checked(dataset: Dataset, origin: Origin) -> Dataset:
     class_names = dataset.class_names
     if y.dtype.kind in "US" and y.ndim == 1:
         y, class_names = index_labels(y.astype(str).tolist())
+    elif y.dtype.kind in "biu" and y.ndim > 2:
+        y = y.view(np.uint8) if y.dtype.kind == "b" else y
     elif y.dtype.kind in "biu":
         y = y.astype(np.int64, copy=False)
     else:
         y = _finite_float32(y, "y", origin)
-    if class_names is not None:
+    if class_names is not None and y.ndim < 3:
         y = class_indices(y, len(class_names), origin)
     return replace(dataset, x=x, y=y, class_names=class_names)
 
@@ -94,10 +100,13 @@ def _checked_inputs(x: Array, origin: Origin) -> Array:
 
 
 def _shaped_labels(y: Array, samples: int, origin: Origin) -> Array:
-    if y.ndim not in (1, 2) or len(y) != samples or y.size == 0:
+    if y.ndim == 4 and 1 in (y.shape[1], y.shape[3]):  # label maps saved as one-channel images
+        y = y.squeeze(1 if y.shape[1] == 1 else 3)
+    if y.ndim not in (1, 2, 3) or len(y) != samples or y.size == 0:
         raise InputError(
             f"{origin.name}: y has shape {y.shape}, but x has {samples} samples. "
-            f"Give y the shape ({samples},), or ({samples}, D) for D regression targets."
+            f"Give y the shape ({samples},), ({samples}, D) for D regression targets, or "
+            f"({samples}, rows, columns) for a class at every pixel."
         )
     return y[:, 0] if y.shape[1:] == (1,) else y
 

@@ -27,14 +27,17 @@ def join(parts: Sequence[tuple[Dataset, Origin]]) -> Dataset:
     datasets = [with_features(dataset, first.feature_names, origin) for dataset, origin in parts]
     y, class_names = _join_labels(datasets)
     x = np.concatenate([dataset.x for dataset in datasets])
-    return replace(first, x=x, y=y, class_names=class_names)
+    baselines = [dataset.baseline for dataset in datasets if dataset.baseline is not None]
+    baseline = np.concatenate(baselines) if len(baselines) == len(datasets) else None
+    return replace(first, x=x, y=y, class_names=class_names, baseline=baseline)
 
 
 def with_features(dataset: Dataset, names: tuple[str, ...] | None, origin: Origin) -> Dataset:
     """Picks and orders the features by name, if both sides have names."""
-    if names is None or dataset.feature_names in (None, names) or dataset.x.ndim != 2:
+    own = dataset.feature_names
+    if names is None or own is None or own == names or len(own) != dataset.x.shape[1]:
         return dataset
-    columns = feature_columns(names, list(dataset.feature_names or ()), origin.name)
+    columns = feature_columns(names, list(own), origin.name)
     return replace(dataset, x=dataset.x[:, columns], feature_names=names)
 
 
@@ -42,6 +45,8 @@ def _traits(dataset: Dataset) -> tuple[str, ...]:
     """What files must have in common, in the words of the message."""
     if dataset.y is None:
         labels = "no labels"
+    elif dataset.y.ndim > 2:
+        labels = f"label maps of shape {dataset.y.shape[1:]}"
     elif dataset.class_names is not None:
         labels = "class names as labels"
     else:
@@ -56,4 +61,4 @@ def _join_labels(datasets: Sequence[Dataset]) -> tuple[Array | None, tuple[str, 
     if len({names for _, names in labelled}) > 1:
         return index_labels([names[index] for y, names in labelled if names for index in y])
     joined = np.concatenate([y for y, _ in labelled])
-    return joined if joined.dtype == np.int64 else joined.astype(np.float32), labelled[0][1]
+    return joined.astype(np.float32) if joined.dtype.kind == "f" else joined, labelled[0][1]

@@ -6,6 +6,7 @@ import numpy as np
 
 from tinyde_hls.data.csv_numbers import readings
 from tinyde_hls.data.dataset import Dataset, Origin, class_indices
+from tinyde_hls.data.label_maps import fit_maps
 from tinyde_hls.data.names import find_name, listed
 from tinyde_hls.data.signature import Signature
 from tinyde_hls.errors import InputError
@@ -18,6 +19,8 @@ def fit_labels(dataset: Dataset, signature: Signature, origin: Origin) -> Datase
         return dataset
     if signature.task == "regression":
         y = _targets(dataset.y, dataset.class_names, signature, origin)
+    elif signature.task == "segmentation":
+        y = fit_maps(dataset.y, signature, origin)
     else:
         y = _classes(dataset.y, dataset.class_names, signature, origin)
     return replace(dataset, y=y, class_names=signature.class_names)
@@ -36,7 +39,7 @@ def _targets(
             f"{origin.name}: y has shape {y.shape}, but the model predicts {signature.outputs} "
             f"values for each sample. Give a .npz whose y has shape {(len(y), signature.outputs)}."
         )
-    return y.astype(np.float32, copy=False)
+    return (y.reshape(len(y), -1) if y.ndim > 2 else y).astype(np.float32, copy=False)
 
 
 def _classes(

@@ -9,11 +9,12 @@ from typing import Literal
 
 from tinyde_hls.data.array_files import ARRAY_SUFFIXES, read_arrays
 from tinyde_hls.data.csv_columns import model_columns, training_columns
-from tinyde_hls.data.csv_table import read_table
+from tinyde_hls.data.csv_table import Table, read_table
 from tinyde_hls.data.csv_values import read_values
 from tinyde_hls.data.dataset import Dataset, Origin, checked
 from tinyde_hls.data.joining import join, with_features
 from tinyde_hls.data.labels import fit_labels
+from tinyde_hls.data.series import model_windows, training_windows
 from tinyde_hls.data.shapes import fit_shape
 from tinyde_hls.data.signature import Signature
 from tinyde_hls.errors import InputError
@@ -22,19 +23,26 @@ Data = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Dataset
 Labels = Literal["optional", "required", "ignored"]
 
 
-def read_data(data: Data, *, target: str | None = None) -> Dataset:
+def read_data(data: Data, *, target: str | None = None, window: int | None = None) -> Dataset:
     """Reads ``.npz``, ``.npy`` and CSV files, and concatenates them.
 
     ``target`` names the label column of a CSV; by default it is the last one of the first file.
+    With ``window``, each CSV is a time series, and a sample is so many of its steps.
     """
+    if window is not None and window < 1:
+        raise InputError(f"A window cannot have {window} steps; give --window 1 or more.")
     parts: list[tuple[Dataset, Origin]] = []
     for source in _sources(data):
         with _reporting_os_errors(source):
             if isinstance(source, Path) and _is_table(source):
                 table = read_table(source)
                 first_target = parts[0][0].target_name if parts and table.header else None
-                columns = training_columns(table, target or first_target)
-                parts.append(read_values(table, *columns, labels_optional=False))
+                parts.append(_read_table(table, target or first_target, window))
+            elif window is not None:
+                raise InputError(
+                    "--window cuts a time series in a CSV file, and this data is arrays. Give a "
+                    "CSV with one step a line, or drop --window if x holds the windows already."
+                )
             else:
                 parts.append(_read_arrays(source, with_labels=True))
     return join(parts)
@@ -104,10 +112,18 @@ def _read_arrays(source: Path | Dataset, *, with_labels: bool) -> tuple[Dataset,
     return checked(dataset, origin), origin
 
 
+def _read_table(table: Table, target: str | None, window: int | None) -> tuple[Dataset, Origin]:
+    if window is not None:
+        return training_windows(table, window, target)
+    return read_values(table, *training_columns(table, target), labels_optional=False)
+
+
 def _read_table_for(
     path: Path, signature: Signature, target: str | None, labels: Labels
 ) -> tuple[Dataset, Origin]:
     table = read_table(path)
     with_labels = labels != "ignored"
+    if signature.window is not None:
+        return model_windows(table, signature, signature.window, target, with_labels=with_labels)
     features, column = model_columns(table, signature, target, must_find_target=with_labels)
     return read_values(table, features, column if with_labels else None, labels_optional=True)

@@ -18,16 +18,21 @@ class Signature:
     feature_names: tuple[str, ...] | None = None
     target_name: str | None = None
     class_names: tuple[str, ...] | None = None
+    map_shape: Shape = ()  # of the labels in segmentation
+    ignore_label: int | None = None
+    window: int | None = None  # steps of a time series in one sample
 
     def __post_init__(self) -> None:
         # JSON gives lists back, and a list never equals a tuple.
-        for field in ("input_shape", "feature_names", "class_names"):
+        for field in ("input_shape", "feature_names", "class_names", "map_shape"):
             if (value := getattr(self, field)) is not None:
                 object.__setattr__(self, field, tuple(value))
 
     @classmethod
     def of(cls, model: Model) -> Self:
-        raw_outputs = int(prod(model.graph.output_shape))
+        shape = tuple(int(size) for size in model.graph.output_shape)
+        map_shape = shape[1:] if model.task == "segmentation" else ()
+        raw_outputs = prod(shape) // prod(map_shape)
         outputs = {"binary": 2, "mean-variance": raw_outputs // 2}.get(model.head, raw_outputs)
         return cls(
             input_shape=tuple(int(size) for size in model.graph.input_shape),
@@ -36,4 +41,7 @@ class Signature:
             feature_names=model.feature_names,
             target_name=model.target_name,
             class_names=model.class_names,
+            map_shape=map_shape,
+            ignore_label=model.ignore_label,
+            window=model.window,
         )

@@ -1,0 +1,92 @@
+"""Cuts the time series in a table into windows.
+
+The target column enters as its changes from row to row, and the label is its next change. A
+series with a trend then stays within the range that training and the number formats have seen.
+"""
+
+from collections.abc import Sequence
+from math import prod
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from tinyde_hls.data.csv_columns import check_distinct, data_columns, feature_columns, target_column
+from tinyde_hls.data.csv_table import Row, Table
+from tinyde_hls.data.csv_values import read_numbers
+from tinyde_hls.data.dataset import Dataset, Origin, checked
+from tinyde_hls.data.names import find_name
+from tinyde_hls.data.series_time import time_columns
+from tinyde_hls.data.signature import Signature
+from tinyde_hls.errors import InputError
+
+
+def training_windows(table: Table, window: int, target: str | None) -> tuple[Dataset, Origin]:
+    """Every column but the time is a feature, and so is the target, which is the last of them."""
+    rows = _enough_rows(table, window, with_labels=True)
+    columns = data_columns(table)
+    chosen = None if target is None else target_column(table, target)
+    # A lone column of rising numbers is the series, and not its time.
+    candidates = [column for column in columns if column != chosen and len(columns) > 1]
+    times = time_columns(table, rows, candidates)
+    features = [column for column in columns if column not in times] or columns[:1]
+    check_distinct(table, features)
+    chosen = features[-1] if chosen is None else chosen
+    features = [*(column for column in features if column != chosen), chosen]
+    return _windows(table, rows, features, window, with_labels=True)
+
+
+def model_windows(
+    table: Table, signature: Signature, window: int, target: str | None, *, with_labels: bool
+) -> tuple[Dataset, Origin]:
+    """Without labels there is one window more: the last, whose next value is yet to come."""
+    rows = _enough_rows(table, window, with_labels=with_labels)
+    columns, count = data_columns(table), prod(signature.input_shape) // window
+    if target and signature.target_name and find_name(target, [signature.target_name]) is None:
+        raise InputError(
+            f"The model forecasts {signature.target_name!r}, not {target!r}; drop --target."
+        )
+    if table.header and signature.feature_names:
+        features = feature_columns(signature.feature_names, table.header, str(table.path))
+        time_columns(table, rows, [column for column in columns if column not in features])
+    else:
+        times = time_columns(table, rows, columns) if len(columns) > count else []
+        features = [column for column in columns if column not in times]
+        if len(features) != count:
+            raise InputError(
+                f"{table.path} has {len(features)} columns beside its time, but the model reads "
+                f"{count}. Give those it was trained on, with the target last."
+            )
+    check_distinct(table, features)
+    return _windows(table, rows, features, window, with_labels=with_labels)
+
+
+def _enough_rows(table: Table, window: int, *, with_labels: bool) -> list[Row]:
+    rows, needed = list(table.rows()), window + 1 + with_labels
+    if len(rows) < needed:
+        label = " and its label" if with_labels else ""
+        raise InputError(
+            f"{table.path} has {len(rows)} rows, but a window of {window} steps{label} needs "
+            f"{needed}. Give a longer series, or train with a smaller --window."
+        )
+    return rows
+
+
+def _windows(
+    table: Table, rows: Sequence[Row], features: list[int], window: int, *, with_labels: bool
+) -> tuple[Dataset, Origin]:
+    values = read_numbers(table, rows, features)  # in float64, as changes may be tiny beside them
+    levels = values[:, -1]
+    steps = np.column_stack([values[1:, :-1], np.diff(levels)])
+    count = len(steps) - window + 1 - with_labels
+    names = tuple(table.header[column] for column in features) if table.header else None
+    with np.errstate(over="ignore"):  # `checked` names the line
+        narrowed = steps.astype(np.float32)
+    dataset = Dataset(
+        x=sliding_window_view(narrowed, window, axis=0)[:count].copy(),
+        y=narrowed[window:, -1] if with_labels else None,
+        feature_names=names,
+        target_name=names[-1] if names else None,
+        baseline=levels[window : window + count],
+    )
+    origin = Origin(str(table.path), [row.line for row in rows[window:]])
+    return checked(dataset, origin), origin
