@@ -50,6 +50,8 @@ def _train(parser: argparse.ArgumentParser) -> None:
     add("--ensemble-last", type=int, metavar="K", help="members differ only in the last K norms")
     add("--epochs", type=int, metavar="N", help="default: chosen from the size of the data")
     add("--seed", type=int, metavar="N", help="default: 0")
+    add("--window", type=int, metavar="STEPS", help="forecast a CSV time series from so many steps")
+    add("--ignore-label", type=int, metavar="N", help="pixels that segmentation leaves out")
     _model_options(parser)
 
 

@@ -1,12 +1,12 @@
 """``tinyde-hls train``."""
 
 import logging
-import os
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from tinyde_hls.data import Data, Dataset, Signature, read_data, read_data_for
+from tinyde_hls.commands.arguments import File, Files, as_paths
+from tinyde_hls.data import Data, Dataset, Signature, fit_shape, read_data, read_data_for
+from tinyde_hls.data.names import listed
 from tinyde_hls.errors import InputError
 from tinyde_hls.frontend.architectures import Architecture
 from tinyde_hls.frontend.checkpoint import calibration_sample, check_output, write_checkpoint
@@ -18,27 +18,28 @@ from tinyde_hls.training.fit import fit, seeded
 from tinyde_hls.training.grow import add_members, norms_to_ensemble, resized
 from tinyde_hls.training.insertion import with_norms
 from tinyde_hls.training.scratch import new_model
-from tinyde_hls.training.targets import labels_of
+from tinyde_hls.training.targets import check_ignored_label, labels_of
 
 _log = logging.getLogger("tinyde_hls")
 
-_File = str | os.PathLike[str]
 _MODES = ("single-shot", "two-phase")
 _FINE_TUNING_PACE = 0.3
 
 
 def train(
     data: Data,
-    output: _File,
+    output: File,
     *,
     members: int,
     arch: str | None = None,
-    source: _File | Sequence[_File] | None = None,
+    source: Files | None = None,
     mode: str = "single-shot",
     ensemble_last: int | None = None,
     epochs: int | None = None,
     seed: int = 0,
     target: str | None = None,
+    window: int | None = None,
+    ignore_label: int | None = None,
     options: ModelOptions | None = None,
 ) -> Path:
     """Train an ensemble of ``members`` networks, and write its checkpoint to ``output``.
@@ -46,16 +47,25 @@ def train(
     It starts from new weights of the architecture ``arch`` (short for ``options.arch``), or from
     the model in ``source``. "single-shot" trains everything together. "two-phase" trains one
     network, or takes the source as it is, and then only the norms of the other members.
+
+    With ``window``, the data is a time series to forecast from so many steps. In segmentation,
+    pixels labelled ``ignore_label`` do not count. The checkpoint keeps both.
     """
     options = options or ModelOptions()
     if arch is not None:
         options = replace(options, arch=arch)
+    if window is not None:
+        options = _for_a_series(options)
     path = Path(output)
     _check_arguments(members, mode, epochs, seed)
     check_output(path)
 
     with seeded(seed):
-        model, dataset = _starting_point(data, source, options, target)
+        if source is None:
+            model, dataset = _from_scratch(data, options, target, window, ignore_label)
+        else:
+            model, dataset = _from_source(source, data, options, target, window, ignore_label)
+        _log_labels(model, dataset)
         model = with_norms(model, dataset.x)
         norms_to_ensemble(model.graph, ensemble_last)  # refuse a bad count before any training
         if mode == "single-shot":
@@ -83,16 +93,64 @@ def _check_arguments(members: int, mode: str, epochs: int | None, seed: int) -> 
         raise InputError(f"The seed {seed} is out of range; give one from 0 to 2**64 - 1.")
 
 
-def _starting_point(
-    data: Data, source: _File | Sequence[_File] | None, options: ModelOptions, target: str | None
+def _for_a_series(options: ModelOptions) -> ModelOptions:
+    if options.stated_task not in (None, "regression"):
+        raise InputError(
+            f"--window forecasts a value, which is regression and not {options.stated_task}; "
+            "drop --task and --head."
+        )
+    return replace(options, task="regression")
+
+
+def _from_scratch(
+    data: Data,
+    options: ModelOptions,
+    target: str | None,
+    window: int | None,
+    ignore_label: int | None,
 ) -> tuple[Model, Dataset]:
-    if source is None:
-        if options.arch is None:
-            raise InputError("There is nothing to train; give --arch NAME or --from MODEL.")
-        architecture = Architecture(options.arch, options.arch_args)
-        return new_model(architecture, read_data(data, target=target), options)
-    files = [source] if isinstance(source, str | os.PathLike) else source
-    model = load_model([Path(file) for file in files], options, data=data, target=target)
+    if options.arch is None:
+        raise InputError("There is nothing to train; give --arch NAME or --from MODEL.")
+    architecture = Architecture(options.arch, options.arch_args)
+    dataset = read_data(data, target=target, window=window)
+    model, dataset = new_model(architecture, dataset, options, ignore_label)
+    return replace(model, window=window), dataset
+
+
+def _from_source(
+    source: Files,
+    data: Data,
+    options: ModelOptions,
+    target: str | None,
+    window: int | None,
+    ignore_label: int | None,
+) -> tuple[Model, Dataset]:
+    windows = None if window is None else read_data(data, target=target, window=window)
+    model = load_model(as_paths(source), options, data=windows or data, target=target)
+    check_ignored_label(ignore_label, model.task)
+    if ignore_label is not None:
+        model = replace(model, ignore_label=ignore_label)
+    if model.window is not None and window not in (None, model.window):
+        raise InputError(f"The model reads windows of {model.window} steps; drop --window.")
+    if windows is not None and model.window is None:
+        fit_shape(windows, model.graph.input_shape, source=f"With --window {window}, the data")
+        model = replace(
+            model,
+            window=window,
+            feature_names=windows.feature_names,
+            target_name=windows.target_name,
+        )
     dataset = read_data_for(data, Signature.of(model), target=target, labels="required")
     labels_of(dataset)
     return model, dataset
+
+
+def _log_labels(model: Model, dataset: Dataset) -> None:
+    """Say what was taken for the labels, as a wrong column trains just as smoothly."""
+    if dataset.target_name is not None:
+        _log.info("Target: the column %r (--target names another)", dataset.target_name)
+    if model.window is not None:
+        columns = f" of {listed(model.feature_names)}" if model.feature_names else ""
+        _log.info("Series: %d windows%s, each %d steps", len(dataset.x), columns, model.window)
+    if model.class_names is not None:
+        _log.info("Classes, from index 0: %s", listed(model.class_names))

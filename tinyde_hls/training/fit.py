@@ -13,23 +13,25 @@ from torch import Tensor
 
 from tinyde_hls.data import Dataset
 from tinyde_hls.errors import InputError
-from tinyde_hls.ir.float_graph import Conv, FloatGraph, Linear, Norm
+from tinyde_hls.ir.float_graph import FloatGraph, Norm
 from tinyde_hls.ir.model import Model, Task
 from tinyde_hls.nn.graph_module import GraphModule
 from tinyde_hls.nn.norm import EnsembleNorm
 from tinyde_hls.nn.run import rows_per_batch, standardized
+from tinyde_hls.training.insertion import Weighted
 from tinyde_hls.training.losses import head_loss
 from tinyde_hls.training.targets import training_targets
 
-_BATCH = 32  # rows for each member in a step
+# Rows for each member in a step. Every pixel of a map is an example, so a few maps are plenty.
+_BATCH: dict[Task, int] = {"classification": 32, "regression": 32, "segmentation": 8}
 _LEARNING_RATE = 0.01
 _WARM_UP = 0.1  # share of the steps
 _WEIGHT_DECAY = 0.05  # of shared weights only: on the tables it would pull members together
 _TABLE_PACE = 0.05  # tables that learn as fast as the weights converge to near copies
 _STEPS = 5000  # what the default number of epochs aims at
 _FEWEST_EPOCHS = 3
-_MOST_EPOCHS: dict[Task, int] = {"classification": 25, "regression": 100}
-_STATISTICS_ROWS = 8192
+_MOST_EPOCHS: dict[Task, int] = {"classification": 25, "regression": 100, "segmentation": 25}
+_STATISTICS_BATCHES = 256
 
 
 @contextmanager
@@ -41,7 +43,7 @@ def seeded(seed: int) -> Iterator[None]:
 
 
 def default_epochs(task: Task, rows: int) -> int:
-    epochs = ceil(_STEPS / ceil(rows / _BATCH))
+    epochs = ceil(_STEPS / ceil(rows / _BATCH[task]))
     return max(_FEWEST_EPOCHS, min(epochs, _MOST_EPOCHS[task]))
 
 
@@ -60,7 +62,7 @@ def fit(
     targets = training_targets(model, dataset)
     rows, members = len(targets), model.graph.members
     epochs = default_epochs(model.task, rows) if epochs is None else epochs
-    batches = ceil(rows / _BATCH)
+    batches = ceil(rows / _BATCH[model.task])
     steps = epochs * batches
 
     module = GraphModule(model.graph).eval().requires_grad_(only is None)
@@ -108,7 +110,7 @@ def _optimizer(module: GraphModule, slow_norms: Iterable[str]) -> torch.optim.Op
 
 def _hidden_ensembled_norms(graph: FloatGraph) -> list[str]:
     """Those with weights after them, which can learn what the tables are slow to."""
-    weighted = [at for at, node in enumerate(graph.nodes) if isinstance(node, Linear | Conv)]
+    weighted = [at for at, node in enumerate(graph.nodes) if isinstance(node, Weighted)]
     hidden = graph.nodes[: max(weighted, default=0)]
     return [node.name for node in hidden if isinstance(node, Norm) and len(node.kinds) > 1]
 
@@ -129,8 +131,9 @@ def _settle_statistics(
     module: GraphModule, norms: list[EnsembleNorm], model: Model, dataset: Dataset
 ) -> None:
     """Replace the running statistics with averages over many rows."""
-    sample = torch.randperm(len(dataset.x))[:_STATISTICS_ROWS]
-    parts = sample.tensor_split(ceil(len(sample) / max(_BATCH, rows_per_batch(model.graph))))
+    sample = torch.randperm(len(dataset.x))[: _STATISTICS_BATCHES * _BATCH[model.task]]
+    batch = max(_BATCH[model.task], rows_per_batch(model.graph))
+    parts = sample.tensor_split(ceil(len(sample) / batch))
     with torch.no_grad():
         for count, picks in enumerate(parts, start=1):
             for norm in norms:

@@ -12,7 +12,12 @@ _SMALLEST_VARIANCE = 1e-6
 
 
 def head_loss(head: Head, outputs: Tensor, targets: Tensor) -> Tensor:
-    """The mean loss of raw outputs ``[B, K]`` for labels ``[B]`` or real targets ``[B, D]``."""
+    """The mean loss of raw outputs ``[B, K]`` for labels ``[B]`` or real targets ``[B, D]``.
+
+    Maps ``[B, K, ...]`` have labels ``[B, ...]``, in which the number of classes means "ignore".
+    """
+    if outputs.dim() > 2:
+        return _pixel_loss(head, outputs, targets.long())
     match head:
         case "logits":
             return functional.cross_entropy(outputs, targets)
@@ -24,6 +29,18 @@ def head_loss(head: Head, outputs: Tensor, targets: Tensor) -> Tensor:
             return _beta_nll(outputs, targets)
         case _:
             assert_never(head)
+
+
+def _pixel_loss(head: Head, outputs: Tensor, labels: Tensor) -> Tensor:
+    classes = 2 if head == "binary" else outputs.shape[1]
+    counts = labels < classes
+    if head == "binary":
+        losses = functional.binary_cross_entropy_with_logits(
+            outputs[:, 0], labels.float(), counts.float(), reduction="sum"
+        )
+    else:
+        losses = functional.cross_entropy(outputs, labels, ignore_index=classes, reduction="sum")
+    return losses / counts.sum().clamp(min=1)  # a whole batch may be ignored
 
 
 def _beta_nll(outputs: Tensor, targets: Tensor) -> Tensor:

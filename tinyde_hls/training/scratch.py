@@ -3,7 +3,11 @@
 from dataclasses import replace
 from math import prod
 
-from tinyde_hls.data import Dataset, fit_shape
+import numpy as np
+
+from tinyde_hls.data import Dataset, Signature, fit_shape
+from tinyde_hls.data.dataset import Origin
+from tinyde_hls.data.label_maps import fit_maps
 from tinyde_hls.errors import InputError
 from tinyde_hls.frontend.architectures import Architecture
 from tinyde_hls.frontend.importer import import_module, shapes_to_try
@@ -11,27 +15,37 @@ from tinyde_hls.frontend.meaning import as_model
 from tinyde_hls.frontend.options import ModelOptions
 from tinyde_hls.ir.model import Model
 from tinyde_hls.training.scaling import measure_scaling
-from tinyde_hls.training.targets import infer_task, labels_of, with_class_indices
+from tinyde_hls.training.targets import (
+    check_ignored_label,
+    infer_task,
+    labels_of,
+    map_classes,
+    with_class_indices,
+)
 
 
 def new_model(
-    architecture: Architecture, dataset: Dataset, options: ModelOptions
+    architecture: Architecture,
+    dataset: Dataset,
+    options: ModelOptions,
+    ignore_label: int | None = None,
 ) -> tuple[Model, Dataset]:
     """The model, standardized for the data, and the data in the model's shape and classes."""
     if options.input_shape is not None:
         dataset = fit_shape(dataset, options.input_shape)
-    task = options.stated_task or infer_task(dataset)
-    dataset = with_class_indices(dataset) if task == "classification" else _with_targets(dataset)
-    needed = _output_counts(task, dataset, options.head)
+    task = _task(dataset, options)
+    architecture.check_task(task)
+    check_ignored_label(ignore_label, task)
+    dataset, count = _with_labels_for(task, dataset, ignore_label)
+    needed = _output_counts(task, count, options.head)
 
-    shape = dataset.x.shape[1:]
-    if architecture.name == "tiny-cnn" and len(shape) == 2:
-        shape = (1, *shape)  # grey images without their channel axis
+    shape = architecture.sample_shape(dataset.x.shape[1:])
     network = architecture.build(shape, next(iter(needed.values())))
     imported = import_module(network, shapes_to_try(network, [shape]))
     dataset = fit_shape(dataset, imported.graph.input_shape)
 
-    outputs = prod(imported.graph.output_shape)
+    output_shape = imported.graph.output_shape
+    outputs = output_shape[0] if task == "segmentation" else prod(output_shape)
     head = next((head for head, count in needed.items() if count == outputs), None)
     if head is None and "logits" in needed and outputs > needed["logits"]:
         head = None if dataset.class_names else "logits"  # the data may lack the last classes
@@ -43,33 +57,50 @@ def new_model(
         )
     model = as_model(imported, replace(options, task=task, head=head))
     y = labels_of(dataset)
-    return replace(
+    model = replace(
         model,
         inputs=model.inputs if options.normalize else measure_scaling(dataset.x),
         targets=measure_scaling(y.reshape(len(y), -1)) if task == "regression" else None,
         feature_names=dataset.feature_names,
         target_name=dataset.target_name,
         class_names=dataset.class_names,
-    ), dataset
+        ignore_label=ignore_label,
+    )
+    if task == "segmentation":
+        dataset = replace(dataset, y=fit_maps(y, Signature.of(model), Origin("The data")))
+    return model, dataset
 
 
-def _with_targets(dataset: Dataset) -> Dataset:
+def _task(dataset: Dataset, options: ModelOptions) -> str:
+    """A head of logits leaves open whether it serves a sample or a pixel."""
+    if options.task is None and options.head in ("logits", "binary"):
+        return "segmentation" if labels_of(dataset).ndim > 2 else "classification"
+    return options.stated_task or infer_task(dataset)
+
+
+def _with_labels_for(task: str, dataset: Dataset, ignore_label: int | None) -> tuple[Dataset, int]:
+    """The data, and the number of its classes or regression targets."""
+    if task == "segmentation":
+        classes, names = map_classes(dataset, ignore_label)
+        return replace(dataset, class_names=names), classes
+    if task == "classification":
+        dataset = with_class_indices(dataset)
+        return dataset, len(dataset.class_names or range(int(labels_of(dataset).max()) + 1))
     if dataset.class_names is not None:
         raise InputError(
             f"The labels are names, such as {dataset.class_names[0]!r}, and regression needs "
             "numbers; use --task classification, or choose another column with --target."
         )
-    return dataset
-
-
-def _output_counts(task: str, dataset: Dataset, stated_head: str | None) -> dict[str, int]:
-    """The outputs that each possible head needs, the preferred head first."""
     y = labels_of(dataset)
+    return replace(dataset, y=y.astype(np.float32)) if y.ndim > 2 else dataset, y[0].size
+
+
+def _output_counts(task: str, count: int, stated_head: str | None) -> dict[str, int]:
+    """The outputs that each possible head needs, the preferred head first."""
     if task == "regression":
-        counts = {"mean-variance": 2 * y[0].size, "values": y[0].size}
+        counts = {"mean-variance": 2 * count, "values": count}
     else:
-        classes = len(dataset.class_names) if dataset.class_names else int(y.max()) + 1
-        counts = {"logits": classes} | ({"binary": 1} if classes == 2 else {})
+        counts = {"logits": count} | ({"binary": 1} if count == 2 else {})
     if stated_head is None:
         return counts
     if stated_head not in counts:

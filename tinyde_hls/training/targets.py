@@ -8,6 +8,8 @@ import torch
 from torch import Tensor
 
 from tinyde_hls.data import Dataset
+from tinyde_hls.data.dataset import Origin
+from tinyde_hls.data.label_maps import check_whole, labels_in
 from tinyde_hls.errors import InputError
 from tinyde_hls.ir.arrays import Array
 from tinyde_hls.ir.model import Model
@@ -30,7 +32,10 @@ def labels_of(dataset: Dataset) -> Array:
 
 
 def infer_task(dataset: Dataset) -> str:
-    """Classification for names, for few whole numbers, and for many that count up from 0 or 1."""
+    """Classification for names, for few whole numbers, and for many that count up from 0 or 1.
+
+    Maps of labels mean segmentation.
+    """
     y = labels_of(dataset)
     is_classes = dataset.class_names is not None
     if not is_classes and y.ndim == 1 and y.dtype.kind == "i":
@@ -38,7 +43,7 @@ def infer_task(dataset: Dataset) -> str:
         counts_up = values[0] in (0, 1) and values[-1] - values[0] + 1 == len(values)
         is_many = counts_up and len(y) >= _ROWS_PER_CLASS * len(values)
         is_classes = len(values) <= _FEW_CLASSES or is_many
-    task = "classification" if is_classes else "regression"
+    task = "segmentation" if y.ndim > 2 else "classification" if is_classes else "regression"
     _log.info("Task: %s, inferred from the labels (--task overrides it)", task)
     return task
 
@@ -50,20 +55,60 @@ def with_class_indices(dataset: Dataset) -> Dataset:
         found = f"shape {y.shape}" if y.ndim != 1 else f"the value {y[y % 1 != 0][0]!s}"
         raise InputError(
             f"Classification needs one whole number or name a row, but the labels have {found}; "
-            "use --task regression, or correct the labels."
+            f"use --task {'segmentation' if y.ndim > 2 else 'regression'}, or correct the labels."
         )
     values, indices = np.unique(y.astype(np.int64), return_inverse=True)
     if len(values) < 2:
         raise InputError("All rows have the same label; give data with at least 2 classes.")
-    # A class may be absent from the training rows without renumbering the others.
-    if dataset.class_names is not None or (values[0] == 0 and values[-1] < 2 * len(values)):
+    if dataset.class_names is not None or _are_indices(values.tolist()):
         return replace(dataset, y=y.astype(np.int64))
     return replace(dataset, y=indices, class_names=tuple(str(value) for value in values))
 
 
-def training_targets(model: Model, dataset: Dataset) -> Tensor:
-    """Class indices ``[N]``, or standardized targets ``[N, D]``."""
+def map_classes(dataset: Dataset, ignore_label: int | None) -> tuple[int, tuple[str, ...] | None]:
+    """The number of classes in label maps, and their names if they are not 0, 1, 2, ..."""
     y = labels_of(dataset)
+    if y.ndim == 1:
+        raise InputError(
+            f"Segmentation needs a label for every pixel, but y has shape {y.shape}; give y the "
+            "shape [N, rows, columns], or change --task."
+        )
+    check_whole(y, Origin("The data"))
+    found = labels_in(y)
+    labels = [label for label in found if label != ignore_label]
+    if len(labels) < 2:
+        raise InputError(
+            f"The label maps hold only {found}; give data with at least 2 classes, beside any "
+            "ignored label."
+        )
+    if ignore_label is not None and ignore_label not in found:
+        _log.warning("No pixel has the label %d that --ignore-label names", ignore_label)
+    if dataset.class_names is not None:
+        return len(dataset.class_names), dataset.class_names
+    is_inside = ignore_label is not None and 0 <= ignore_label < labels[-1]
+    if _are_indices(labels) and not is_inside:
+        return labels[-1] + 1, None
+    return len(labels), tuple(map(str, labels))
+
+
+def check_ignored_label(ignore_label: int | None, task: str) -> None:
+    if ignore_label is not None and task != "segmentation":
+        raise InputError(
+            f"--ignore-label leaves pixels out of segmentation, but the task is {task}; drop it, "
+            "and remove the unwanted rows from the data."
+        )
+
+
+def _are_indices(labels: list[int]) -> bool:
+    """A class may be absent from the training rows without renumbering the others."""
+    return labels[0] == 0 and labels[-1] < 2 * len(labels)
+
+
+def training_targets(model: Model, dataset: Dataset) -> Tensor:
+    """Class indices ``[N]``, compact maps of them, or standardized targets ``[N, D]``."""
+    y = labels_of(dataset)
+    if model.task == "segmentation":
+        return torch.tensor(y if y.dtype == np.uint8 else y.astype(np.int32))
     if model.targets is None:
         return torch.from_numpy(y.astype(np.int64))
     scaled = (y.reshape(len(y), -1) - model.targets.mean) / model.targets.std
