@@ -16,10 +16,19 @@ def agreement(labels: Array, other: Array) -> float:
     return float(np.mean(labels == other))
 
 
-def class_nll(probabilities: Array, y: Array) -> float:
-    """The mean negative log-likelihood of the true class, in nats."""
-    likelihood = probabilities[np.arange(len(y)), y]
-    return float(-np.log(np.maximum(likelihood, PROBABILITY_FLOOR)).mean())
+def class_nll(likelihood: Array) -> float | None:
+    """The mean negative logarithm of the true classes' probabilities, in nats."""
+    return finite(-np.log(np.maximum(likelihood, PROBABILITY_FLOOR)).mean(dtype=np.float64))
+
+
+def mean_iou(labels: Array, y: Array) -> float:
+    """Intersection over union of all pixels together, averaged over the classes that occur."""
+    classes = int(max(labels.max(), y.max())) + 1
+    said, true, both = (
+        np.bincount(each, minlength=classes) for each in (labels, y, y[labels == y])
+    )
+    either = said + true - both
+    return float(np.mean(both[either > 0] / either[either > 0]))
 
 
 def rmse(mean: Array, y: Array) -> float | None:

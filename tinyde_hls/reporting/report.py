@@ -11,8 +11,8 @@ from tinyde_hls.ir.model import Task
 
 FORMAT_VERSION = 1
 
-_TITLES = {"nll": "NLL", "rmse": "RMSE", "coverage_95": "95% interval coverage"}
-_SHARES = ("accuracy", "coverage_95")
+_TITLES = {"nll": "NLL", "rmse": "RMSE", "miou": "mIoU", "coverage_95": "95% interval coverage"}
+_SHARES = ("accuracy", "pixel_accuracy", "miou", "coverage_95")
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class ForeignSet:
 class Report:
     task: Task
     samples: int
-    quality: Mapping[str, Figure]  # accuracy and nll, or rmse, nll and coverage_95
+    quality: Mapping[str, Figure]  # nll and the task's own, such as accuracy, miou or rmse
     label_agreement: float | None
     scores: Mapping[str, Score]
     foreign: Mapping[str, ForeignSet]

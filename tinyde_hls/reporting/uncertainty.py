@@ -8,19 +8,33 @@ from tinyde_hls.ir.units import members_in_user_units
 
 
 def float_outputs(members: Array, head: Head, targets: Standardization | None) -> dict[str, Array]:
-    """The kernel's outputs, and ``members``, from the members' raw outputs [M, N, K]."""
-    raw = np.asarray(members, dtype=np.float64)
-    if head == "logits":
-        scores = _class_scores(raw)
-    elif head == "binary":
-        scores = _class_scores(np.concatenate([np.zeros_like(raw), raw], axis=-1))
+    """The kernel's outputs, and ``members``, from the members' raw outputs [M, N, K].
+
+    For maps [M, N, K, H, W], ``mean`` is [N, K, H, W], and the label and scores are [N, H, W].
+    """
+    raw = np.asarray(members)
+    if head not in ("logits", "binary"):
+        scores = _regression_scores(raw.astype(np.float64), head, targets)
+    elif raw.ndim == 3:
+        scores = _class_scores(raw, head)
     else:
-        scores = _regression_scores(raw, head, targets)
+        scores = _pixel_scores(raw, head)
     return {"members": members_in_user_units(raw, head, targets), **scores}
 
 
-def _class_scores(logits: Array) -> dict[str, Array]:
+def _pixel_scores(maps: Array, head: Head) -> dict[str, Array]:
+    """A sample at a time, as the scores need ten temporaries of the logits' size."""
+    parts = [_class_scores(np.moveaxis(sample, 1, -1), head) for sample in maps.swapaxes(0, 1)]
+    for part in parts:
+        part["mean"] = np.moveaxis(part["mean"], -1, 0)
+    return {name: np.stack([part.pop(name) for part in parts]) for name in list(parts[0])}
+
+
+def _class_scores(raw: Array, head: Head) -> dict[str, Array]:
     """A confident member's p rounds to 1, so q = 1 - p is carried beside it, unrounded."""
+    logits = raw.astype(np.float64)
+    if head == "binary":
+        logits = np.concatenate([np.zeros_like(logits), logits], axis=-1)
     p, q = _softmax_and_complement(logits)
     mean, mean_q = _member_mean(p), _member_mean(q)
     entropy = _entropy(mean, mean_q)

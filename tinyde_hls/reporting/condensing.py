@@ -1,0 +1,39 @@
+"""Keeps of an engine's outputs only what the report reads, a batch at a time.
+
+The members' logits and the probabilities of every class at every pixel run to gigabytes.
+"""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from tinyde_hls.ir.arrays import Array
+from tinyde_hls.ir.model import Task
+
+Outputs = Mapping[str, Array]
+Results = Outputs | Iterable[Outputs]  # of a whole data set, or of its batches in order
+
+
+def condensed(task: Task, results: Results, y: Array | None) -> Outputs:
+    """Of class probabilities only ``likelihood`` stays: the true class's, or NaN if ignored."""
+    parts: list[dict[str, Array]] = []
+    start = 0
+    for outputs in [results] if isinstance(results, Mapping) else results:
+        part = {name: values for name, values in outputs.items() if name != "members"}
+        stop = start + len(part["mean"])
+        if task != "regression":
+            probabilities = part.pop("mean")
+            part["label"] = part["label"].astype(np.min_scalar_type(probabilities.shape[1]))
+            if y is not None:
+                part["likelihood"] = _likelihood(probabilities, y[start:stop])
+        if task == "segmentation":
+            part |= {name: part[name].astype(np.float32) for name in part if name != "label"}
+        parts.append(part)
+        start = stop
+    return {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
+
+
+def _likelihood(probabilities: Array, y: Array) -> Array:
+    counts = y < probabilities.shape[1]
+    picked = np.take_along_axis(probabilities, np.where(counts, y, 0)[:, None], axis=1)
+    return np.where(counts, picked[:, 0], np.nan)
