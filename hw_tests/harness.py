@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import cocotb
 from cocotb.clock import Clock
+from cocotb.task import Task
 from cocotb.triggers import FallingEdge, RisingEdge, SimTimeoutError, Timer, with_timeout
 from cocotbext.axi import AxiStreamBus, AxiStreamSink, AxiStreamSource
 
@@ -14,10 +15,15 @@ PERIOD_NS = 10
 
 
 class _LibraryBus(AxiStreamBus):  # type: ignore[misc]  # cocotbext-axi has no annotations
-    """A library module's stream. With no TLAST, each word is a frame."""
+    """A library module's stream. With no ``last``, a sink takes each word as a frame."""
 
     _signals: ClassVar = {"tdata": "data"}
-    _optional_signals: ClassVar = {"tvalid": "valid", "tready": "ready", "tlast": "last"}
+    _optional_signals: ClassVar = {
+        "tvalid": "valid",
+        "tready": "ready",
+        "tlast": "last",
+        "tuser": "total",
+    }
 
 
 class Harness:
@@ -26,10 +32,11 @@ class Harness:
     def __init__(self, dut: Any, sources: list[str], sinks: list[str], patience: int) -> None:
         is_design = hasattr(dut, "ap_clk")
         self.clock, self._reset = (dut.ap_clk, dut.ap_rst_n) if is_design else (dut.clk, dut.rst_n)
-        self._patience = patience
+        self._patience = self._patience_at_full_rate = patience
+        self._pausers: list[Task[None]] = []
         self._reset.value = 0
         Clock(self.clock, PERIOD_NS, "ns").start(start_high=False)
-        logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.WARNING)
+        logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.ERROR)
 
         def attach(driver: Any, prefix: str) -> Any:
             bus = (AxiStreamBus if is_design else _LibraryBus).from_prefix(dut, prefix)
@@ -57,8 +64,16 @@ class Harness:
         """Short stalls at random, and now and then one long enough to fill or drain the design."""
         drivers = [*self.sources.values()] * sources + [*self.sinks.values()] * sinks
         for seed, driver in enumerate(drivers, long_stall):
-            cocotb.start_soon(self._pause(driver, _stalls(random.Random(seed), long_stall)))
+            stalls = _stalls(random.Random(seed), long_stall)
+            self._pausers.append(cocotb.start_soon(self._pause(driver, stalls)))
         self._patience += 4 * long_stall + 3 * self._patience
+
+    def stop_stalling(self) -> None:
+        while self._pausers:
+            self._pausers.pop().cancel()
+        for driver in (*self.sources.values(), *self.sinks.values()):
+            driver.pause = False
+        self._patience = self._patience_at_full_rate
 
     async def receive(self, sink: str) -> Any:
         return await self.within_patience(self.sinks[sink].recv(), sink)
@@ -85,13 +100,14 @@ class Harness:
             await Timer(running * PERIOD_NS, "ns")
 
     async def _check_steady_while_stalled(self, bus: Any) -> None:
+        payload = [getattr(bus, name) for name in ("tdata", "tlast", "tuser") if hasattr(bus, name)]
         held = None
         while True:
             if held is None and not bus.tvalid.value:
                 await RisingEdge(bus.tvalid)
             await RisingEdge(self.clock)
             running = self._reset.value and bus.tvalid.value
-            word = (bus.tdata.value, hasattr(bus, "tlast") and bus.tlast.value) if running else None
+            word = [signal.value for signal in payload] if running else None
             assert held is None or held == word or not self._reset.value, "a stalled word changed"
             held = None if bus.tready.value else word
 

@@ -1,8 +1,10 @@
 """What a bench is told: it runs in the simulator's process, and knows nothing else."""
 
+import json
 import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -31,3 +33,46 @@ def write_job(job: DesignJob, path: Path) -> None:
 def read_job() -> DesignJob:
     with np.load(os.environ[JOB_VARIABLE]) as arrays:
         return DesignJob(**{name: a if a.ndim else a.item() for name, a in arrays.items()})
+
+
+@dataclass(frozen=True)
+class StreamJob:
+    """Words by port name, such as ``in_data``, ``in_last`` or ``out_total``.
+
+    Each port's words make ``frames`` equal parts, and a frame's results need no later frame.
+    """
+
+    inputs: dict[str, list[int]]
+    outputs: dict[str, list[int]]
+    masks: dict[str, list[int]]  # the bits that count, for ports whose words are not all defined
+    frames: int
+    interval: int  # cycles a frame at full rate
+    latency: int  # of the first output port's first word
+    first_needs: int  # how many words of the first input port that word waits for
+    capacity: int | None  # how many it takes while nothing is read, if it promises a number
+
+
+@dataclass(frozen=True)
+class PipelineJob:
+    """A value a step for each port, where a step is a clock edge with ``enable`` high.
+
+    Step ``i`` shows in the outputs after ``i + latency`` steps. None allows any value.
+    """
+
+    inputs: dict[str, list[int]]
+    outputs: dict[str, list[int | None]]
+    latency: int
+    enable: str  # the port's name
+    after_reset: dict[str, int]  # outputs until the first step shows
+
+
+ModuleJob = TypeVar("ModuleJob", StreamJob, PipelineJob)
+
+
+def write_module_job(job: StreamJob | PipelineJob, path: Path) -> None:
+    """As JSON, because a word can be wider than any numpy integer."""
+    path.write_text(json.dumps(asdict(job)))
+
+
+def read_module_job(kind: type[ModuleJob]) -> ModuleJob:
+    return kind(**json.loads(Path(os.environ[JOB_VARIABLE]).read_text()))

@@ -1,0 +1,142 @@
+"""Lints and builds library modules, and runs the benches on them.
+
+A case is a test with the mark ``module("tde_name")`` that calls ``bench.streams`` or
+``bench.pipeline``.
+"""
+
+import re
+import zlib
+from functools import cache
+
+import numpy as np
+import pytest
+
+from tinyde_hls.backends.verilog import LIBRARY, library_closure, memory_text, module_parameters
+from tinyde_hls.hw_tests.jobs import JOB_VARIABLE, PipelineJob, StreamJob, write_module_job
+from tinyde_hls.tools import cocotb_run, toolchain, verilator
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "module(name): the library module that a case is for")
+
+
+class Bench:
+    """``parameters`` is a kernel of the schedule, or a dict by the module's parameter names.
+
+    Each table is named after the parameter that takes its file.
+    """
+
+    def __init__(self, module, build, folder):
+        self._module, self._build, self._folder = module, build, folder
+
+    def streams(
+        self,
+        parameters,
+        inputs,
+        outputs,
+        *,
+        frames,
+        tables=(),
+        masks=None,
+        latency=None,
+        interval=None,
+        first_needs=1,
+        capacity=None,
+    ):
+        """By default, the latency is the kernel's and the busiest port moves a word a cycle."""
+        lengths = [len(words) for words in (inputs | outputs).values()]
+        assert frames > 1 and all(length and length % frames == 0 for length in lengths)
+        latency = parameters.latency if latency is None else latency
+        interval = max(lengths) // frames if interval is None else interval
+        job = StreamJob(
+            inputs, outputs, masks or {}, frames, interval, latency, first_needs, capacity
+        )
+        self._run("stream_bench.streams", job, parameters, tables)
+
+    def pipeline(
+        self, parameters, inputs, outputs, *, latency, tables=(), enable="enable", after_reset=None
+    ):
+        assert len({len(values) for values in (inputs | outputs).values()}) == 1
+        job = PipelineJob(inputs, outputs, latency, enable, after_reset or {})
+        self._run("pipeline_bench.steps", job, parameters, tables)
+
+    def _run(self, test, job, parameters, tables):
+        values = dict(parameters) if isinstance(parameters, dict) else module_parameters(parameters)
+        for table in tables:
+            values[table.name.upper()] = f"{table.name}.mem"
+            (self._folder / f"{table.name}.mem").write_text(memory_text(table))
+        job_file = self._folder / "job.json"
+        write_module_job(job, job_file)
+        failure = cocotb_run.run_test(
+            self._build(self._module, *_overrides(self._module, values)),
+            self._module,
+            f"tinyde_hls.hw_tests.{test}",
+            cwd=self._folder,
+            variables={JOB_VARIABLE: str(job_file)},
+        )
+        if failure is not None:
+            raise AssertionError(failure)
+
+
+@pytest.fixture
+def bench(request, build, tmp_path):
+    (module,) = request.node.get_closest_marker("module").args
+    return Bench(module, build, tmp_path)
+
+
+@pytest.fixture(scope="session")
+def build(lint, tmp_path_factory):
+    """Cases that differ only in their words or tables share a simulator."""
+    header = tmp_path_factory.mktemp("precompiled") / "runtime.h"
+    header.write_text("".join(f'#include "verilated{part}.h"\n' for part in ("", "_dpi", "_vpi")))
+    precompiled = header.with_suffix(".h.gch")
+
+    @cache
+    def build(module, *overrides):
+        lint(module, *overrides)
+        workspace = tmp_path_factory.mktemp(module) / "build"
+        flags = f"-O0 -include {header}"
+        simulator = cocotb_run.build(
+            _sources(module), module, workspace, *overrides, optimization=flags
+        )
+        if not precompiled.exists():
+            _precompile(header, workspace)
+        return simulator
+
+    yield build
+    precompiled.unlink(missing_ok=True)  # 100 MB
+
+
+@pytest.fixture(scope="session")
+def lint():
+    return lambda module, *overrides: verilator.lint(_sources(module), module, *overrides)
+
+
+@pytest.fixture
+def generator(request):
+    """Seeded by the test's name, so that a case is the same alone and in the suite."""
+    return np.random.default_rng(zlib.crc32(request.node.name.encode()))
+
+
+def _precompile(header, workspace):
+    """Verilator's headers are three quarters of a build. Its makefile knows the matching flags."""
+    (workspace / "header.mk").write_text(
+        f"header:\n\t$(CXX) $(CXXFLAGS) $(CPPFLAGS) -x c++-header {header} -o {header}.gch\n"
+    )
+    command = [toolchain.require("make"), "-f", "Vtop.mk", "-f", "header.mk", "header"]
+    toolchain.run(command, cwd=workspace, what="Precompiling Verilator's headers")
+
+
+def _sources(module):
+    own = LIBRARY / f"{module}.sv"
+    return [own, *(LIBRARY / name for name in library_closure(own.read_text()))]
+
+
+def _overrides(module, values):
+    # On the command line a plain 1 is 32 bits wide, which the linter objects to in a flag.
+    flags = re.findall(r"parameter bit\s+(\w+)", (LIBRARY / f"{module}.sv").read_text())
+    for name, value in values.items():
+        if isinstance(value, str):
+            yield f'-G{name}="{value}"'
+        else:
+            yield f"-G{name}=1'b{value:d}" if name in flags else f"-G{name}={value:d}"
