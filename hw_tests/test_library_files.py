@@ -1,0 +1,29 @@
+"""What holds for every file of the Verilog library."""
+
+import importlib
+from pathlib import Path
+
+import pytest
+
+from tinyde_hls import templates
+
+LIBRARY = Path(templates.__file__).parent / "verilog" / "lib"
+MODULES = sorted(path.stem for path in LIBRARY.iterdir())
+# It has no outputs. It writes the traces that `verify` compares with each layer's codes.
+WITHOUT_A_BENCH = {"tde_probe"}
+
+
+@pytest.mark.parametrize("module", MODULES)
+def test_the_module_lints_alone(lint, module):
+    lint(module)
+
+
+def test_every_module_has_a_bench_case():
+    benched = set()
+    for path in Path(__file__).parent.glob("test_*.py"):
+        tests = vars(importlib.import_module(f"tinyde_hls.hw_tests.{path.stem}"))
+        for name, test in tests.items():
+            if name.startswith("test_"):
+                marks = getattr(test, "pytestmark", [])
+                benched |= {mark.args[0] for mark in marks if mark.name == "module"}
+    assert benched == set(MODULES) - WITHOUT_A_BENCH

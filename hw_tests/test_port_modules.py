@@ -1,0 +1,71 @@
+"""The modules at a design's two ports."""
+
+import numpy as np
+import pytest
+
+from tinyde_hls.hw_tests.words import draw, pack
+from tinyde_hls.ir.formats import Range
+from tinyde_hls.schedule.kernels import Receive, Send, Slots
+
+FRAMES = 4
+
+
+@pytest.mark.module("tde_receive")
+def test_receive_repairs_the_framing(bench, generator):
+    beats, slots, items, bits = 5, 4, 3, 6
+    # Every kind of frame follows every other: whole, cut short and too long.
+    lengths = [5, 5, 1, 4, 6, 9, 2, 5, 7]
+    inputs = {"in_data": [], "in_last": []}
+    outputs = {"out_data": [], "bad_data": []}
+    for length in lengths * 2:
+        x = draw(generator, Range(0, 255), (length, slots))
+        repaired = np.zeros((beats, items), int)
+        repaired[:length] = x[:beats, :items] % 2**bits
+        inputs["in_data"] += pack(x, 8, slots)
+        inputs["in_last"] += [0] * (length - 1) + [1]
+        outputs["out_data"] += pack(repaired, bits, items)
+        outputs["bad_data"].append(int(length != beats))
+    interval = sum(max(length, beats) for length in lengths)
+    kernel = Receive(slots * 8, 8, items, bits, beats)
+    bench.streams(kernel, inputs, outputs, frames=2, interval=interval)
+
+
+@pytest.mark.module("tde_send")
+def test_send_ends_each_result_with_its_status(bench, generator):
+    frames, beats, bits = 8, 4, 32
+    x = draw(generator, Range.of_width(bits, signed=False), (frames, beats))
+    bad = generator.permutation(frames) % 2
+    bench.streams(
+        Send(bits, beats),
+        {"in_data": pack(x, bits), "bad_data": pack(bad, 1)},
+        {
+            "out_data": pack(np.column_stack([x, 2 * bad]), bits),
+            "out_last": ([0] * beats + [1]) * frames,
+        },
+        frames=frames,
+    )
+
+
+@pytest.mark.module("tde_slots")
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        Slots(items=3, tail=6, words=3, bits=11, signed=False, slots=2, slot_bits=32),
+        Slots(items=5, tail=0, words=2, bits=35, signed=True, slots=2, slot_bits=64),
+    ],
+    ids=["unsigned with a tail", "signed"],
+)
+def test_slots(bench, generator, kernel):
+    items = kernel.items + kernel.tail
+    codes = Range.of_width(kernel.bits, signed=kernel.signed)
+    x = draw(generator, codes, (FRAMES * kernel.words, items))
+    slots = []
+    for number, word in enumerate(x.tolist(), 1):
+        sent = word if number % kernel.words == 0 else word[: kernel.items]
+        slots += sent + [0] * (-len(sent) % kernel.slots)
+    bench.streams(
+        kernel,
+        {"in_data": pack(x, kernel.bits, items)},
+        {"out_data": pack(slots, kernel.slot_bits, kernel.slots)},
+        frames=FRAMES,
+    )

@@ -1,0 +1,94 @@
+"""The stream modules that move codes without changing them."""
+
+import numpy as np
+import pytest
+
+from tinyde_hls.hw_tests.words import draw, pack
+from tinyde_hls.ir.formats import Range
+from tinyde_hls.schedule.kernels import Append, Binary, Fork, Narrow, Select, Widen
+
+FRAMES = 4
+BITS = 7
+CODES = Range.of_width(BITS, signed=False)
+
+
+@pytest.mark.module("tde_fifo")
+def test_fifo_rounds_its_depth_up(bench, generator):
+    words = pack(draw(generator, CODES, (FRAMES, 15)), BITS)
+    bench.streams(
+        {"WIDTH": BITS, "DEPTH": 5},
+        {"in_data": words},
+        {"out_data": words},
+        frames=FRAMES,
+        latency=2,
+        capacity=8 + 1,
+    )
+
+
+@pytest.mark.module("tde_fork")
+def test_fork(bench, generator):
+    words = pack(draw(generator, CODES, (FRAMES, 15)), BITS)
+    outputs = {"first_data": words, "second_data": words}
+    bench.streams(Fork(BITS), {"in_data": words}, outputs, frames=FRAMES)
+
+
+@pytest.mark.module("tde_append")
+def test_append(bench, generator):
+    frames = 8
+    first, second = draw(generator, CODES, (frames, 5)), draw(generator, CODES, (frames, 3))
+    bench.streams(
+        Append(BITS, first_words=5, second_words=3),
+        {"first_data": pack(first, BITS), "second_data": pack(second, BITS)},
+        {"out_data": pack(np.hstack([first, second]), BITS)},
+        frames=frames,
+    )
+
+
+@pytest.mark.module("tde_widen")
+def test_widen(bench, generator):
+    lanes, ratio = 2, 3
+    x = draw(generator, CODES, (FRAMES * 4, ratio, lanes))
+    bench.streams(
+        Widen(lanes, BITS, ratio),
+        {"in_data": pack(x, BITS, lanes)},
+        {"out_data": pack(x.swapaxes(1, 2), BITS, lanes * ratio)},
+        frames=FRAMES,
+        first_needs=ratio,
+    )
+
+
+@pytest.mark.module("tde_narrow")
+def test_narrow(bench, generator):
+    lanes, ratio = 2, 3
+    x = draw(generator, CODES, (FRAMES * 4, lanes, ratio))
+    bench.streams(
+        Narrow(lanes, BITS, ratio),
+        {"in_data": pack(x, BITS, lanes * ratio)},
+        {"out_data": pack(x.swapaxes(1, 2), BITS, lanes)},
+        frames=FRAMES,
+    )
+
+
+@pytest.mark.module("tde_select")
+def test_select(bench, generator):
+    parts, words = 3, 5
+    x = draw(generator, CODES, (FRAMES, parts, words, parts))
+    kept = np.stack([x[:, part, :, part] for part in range(parts)], axis=1)
+    bench.streams(
+        Select(parts, BITS, words),
+        {"in_data": pack(x, BITS, parts)},
+        {"out_data": pack(kept, BITS)},
+        frames=FRAMES,
+    )
+
+
+@pytest.mark.module("tde_binary")
+def test_binary(bench, generator):
+    lanes = 3
+    z = draw(generator, Range.of_width(BITS, signed=True), (FRAMES * 10, lanes))
+    bench.streams(
+        Binary(lanes, BITS),
+        {"in_data": pack(z, BITS, lanes)},
+        {"out_data": pack(np.stack([np.zeros_like(z), z], axis=-1), BITS, 2 * lanes)},
+        frames=FRAMES,
+    )

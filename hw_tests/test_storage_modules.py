@@ -1,0 +1,71 @@
+"""The counters, delays and tables."""
+
+import numpy as np
+import pytest
+
+from tinyde_hls.hw_tests.words import draw, pack
+from tinyde_hls.ir.formats import Range
+from tinyde_hls.schedule.records import Table
+
+STEPS = 60
+BITS = 13
+CODES = Range.of_width(BITS, signed=True)
+
+
+@pytest.mark.module("tde_counter")
+def test_counter(bench):
+    indices = [step % 5 for step in range(STEPS)]
+    bench.pipeline({"COUNT": 5}, {}, {"index": indices}, latency=0, enable="step")
+
+
+@pytest.mark.module("tde_last")
+def test_last(bench):
+    flags = [int(step % 5 == 4) for step in range(STEPS)]
+    bench.pipeline({"COUNT": 5}, {}, {"last": flags}, latency=0, enable="step")
+
+
+@pytest.mark.module("tde_delay")
+def test_delay(bench, generator):
+    words = pack(draw(generator, CODES, (STEPS,)), BITS)
+    bench.pipeline({"WIDTH": BITS, "CYCLES": 3}, {"in_data": words}, {"out_data": words}, latency=3)
+
+
+@pytest.mark.module("tde_valid_delay")
+def test_valid_delay(bench, generator):
+    flags = generator.integers(2, size=STEPS).tolist()
+    bench.pipeline(
+        {"CYCLES": 3},
+        {"in_valid": flags},
+        {"out_valid": flags},
+        latency=3,
+        after_reset={"out_valid": 0},
+    )
+
+
+@pytest.mark.module("tde_rom")
+def test_rom(bench, generator):
+    depth, entries = 6, 7
+    rows = draw(generator, CODES, (depth, entries))
+    addresses = generator.permutation(STEPS) % depth
+    bench.pipeline(
+        {"WIDTH": entries * BITS, "DEPTH": depth},
+        {"address": addresses.tolist()},
+        {"data": pack(rows[addresses], BITS, entries)},
+        tables=[Table("file", rows, BITS, signed=True)],
+        latency=1,
+    )
+
+
+@pytest.mark.module("tde_table")
+def test_table_moves_on_with_each_valid_word(bench, generator):
+    depth, entries = 5, 2
+    rows = draw(generator, CODES, (depth, entries))
+    valid = generator.integers(2, size=STEPS)
+    earlier_words = np.cumsum(valid) - valid
+    bench.pipeline(
+        {"WIDTH": entries * BITS, "DEPTH": depth},
+        {"valid": valid.tolist()},
+        {"data": pack(rows[earlier_words % depth], BITS, entries)},
+        tables=[Table("file", rows, BITS, signed=True)],
+        latency=1,
+    )
