@@ -13,7 +13,7 @@ import pytest
 
 from tinyde_hls.backends.verilog import LIBRARY, library_closure, memory_text, module_parameters
 from tinyde_hls.hw_tests.jobs import JOB_VARIABLE, PipelineJob, StreamJob, write_module_job
-from tinyde_hls.tools import cocotb_run, toolchain, verilator
+from tinyde_hls.tools import cocotb_run, verilator
 
 
 def pytest_configure(config):
@@ -87,24 +87,14 @@ def bench(request, build, tmp_path):
 @pytest.fixture(scope="session")
 def build(lint, tmp_path_factory):
     """Cases that differ only in their words or tables share a simulator."""
-    header = tmp_path_factory.mktemp("precompiled") / "runtime.h"
-    header.write_text("".join(f'#include "verilated{part}.h"\n' for part in ("", "_dpi", "_vpi")))
-    precompiled = header.with_suffix(".h.gch")
 
     @cache
     def build(module, *overrides):
         lint(module, *overrides)
         workspace = tmp_path_factory.mktemp(module) / "build"
-        flags = f"-O0 -include {header}"
-        simulator = cocotb_run.build(
-            _sources(module), module, workspace, *overrides, optimization=flags
-        )
-        if not precompiled.exists():
-            _precompile(header, workspace)
-        return simulator
+        return cocotb_run.build(_sources(module), module, workspace, *overrides, optimization="-O0")
 
-    yield build
-    precompiled.unlink(missing_ok=True)  # 100 MB
+    return build
 
 
 @pytest.fixture(scope="session")
@@ -116,15 +106,6 @@ def lint():
 def generator(request):
     """Seeded by the test's name, so that a case is the same alone and in the suite."""
     return np.random.default_rng(zlib.crc32(request.node.name.encode()))
-
-
-def _precompile(header, workspace):
-    """Verilator's headers are three quarters of a build. Its makefile knows the matching flags."""
-    (workspace / "header.mk").write_text(
-        f"header:\n\t$(CXX) $(CXXFLAGS) $(CPPFLAGS) -x c++-header {header} -o {header}.gch\n"
-    )
-    command = [toolchain.require("make"), "-f", "Vtop.mk", "-f", "header.mk", "header"]
-    toolchain.run(command, cwd=workspace, what="Precompiling Verilator's headers")
 
 
 def _sources(module):

@@ -11,8 +11,7 @@ from tinyde_hls.ir.formats import CERTAIN, PROBABILITY_BITS, Range
 from tinyde_hls.ir.int_graph import CLASS_SUMMARY, REGRESSION_OUTPUTS
 from tinyde_hls.ir.model import Standardization
 from tinyde_hls.quantize.heads import class_head, regression_head
-from tinyde_hls.schedule.head_options import curve_shape
-from tinyde_hls.schedule.kernels import ClassScores, RegressionScores, Softmax
+from tinyde_hls.schedule.kernels import ClassScores, CurveShape, RegressionScores, Softmax
 from tinyde_hls.schedule.records import Table
 from tinyde_hls.schedule.tables import kernel_tables
 
@@ -25,14 +24,14 @@ HEAD = class_head("logits", fraction_bits=5, outputs=CLASSES, binary=False)
 
 
 def curve_parameters(curve):
-    return {name.upper(): value for name, value in vars(curve_shape(curve)).items()}
+    return {name.upper(): value for name, value in vars(CurveShape.of(curve)).items()}
 
 
 def curve_tables(curve, bits):
     rises = np.diff(curve.knots)[:, None]
     return [
         Table("bases", curve.knots[:-1, None], bits, signed=False),
-        Table("rises", rises, curve_shape(curve).rise_bits, signed=True),
+        Table("rises", rises, CurveShape.of(curve).rise_bits, signed=True),
     ]
 
 
@@ -101,7 +100,7 @@ def test_with_total(bench, generator):
 @pytest.mark.module("tde_softmax")
 def test_softmax(bench, generator):
     lanes = 2
-    shapes = curve_shape(HEAD.exp), curve_shape(HEAD.reciprocal)
+    shapes = CurveShape.of(HEAD.exp), CurveShape.of(HEAD.reciprocal)
     kernel = Softmax(lanes, ITEMS, FOLDS, LOGITS.bits, True, *shapes)
     # More words than the module holds, so that stalls reach its input.
     z = np.hstack([logits(generator, lanes), logits(generator, lanes)])
@@ -123,7 +122,7 @@ def test_softmax(bench, generator):
 @pytest.mark.module("tde_class_head")
 def test_class_head(bench, generator):
     lanes, passes = 2, 3
-    k = ClassScores(lanes, passes, ITEMS, FOLDS, out_bits=25, entropy=curve_shape(HEAD.entropy))
+    k = ClassScores(lanes, passes, ITEMS, FOLDS, out_bits=25, entropy=CurveShape.of(HEAD.entropy))
     p = golden.softmax(HEAD, logits(generator, lanes * passes))
     scores = golden.class_scores(HEAD, p)
     summary = np.stack([scores[name] for name in CLASS_SUMMARY], axis=-1)
@@ -152,7 +151,7 @@ def test_regression_head(bench, generator, has_variance, signed, passes, folds):
     lanes, bits, fraction_bits, out_bits = 2, 12, 5, 24
     targets = Standardization(np.zeros(ITEMS * folds), np.ones(ITEMS * folds))
     head = regression_head("outputs", fraction_bits, targets, has_variance=has_variance)
-    shape = curve_shape(head.softplus) if has_variance else None
+    shape = CurveShape.of(head.softplus) if has_variance else None
     kernel = RegressionScores(
         lanes, passes, ITEMS, folds, bits, signed, out_bits, has_variance, fraction_bits, shape
     )

@@ -62,7 +62,7 @@ def test_dot(bench, generator, kernel):
 
 @pytest.mark.module("tde_pool")
 def test_pool(bench, generator):
-    k = PoolUnit(taps=3, items=2, steps=3, bits=8, signed=True)
+    k = PoolUnit(taps=3, items=2, steps=3, folds=1, sums=False, bits=8, signed=True, out_bits=8)
     codes = Range.of_width(k.bits, signed=True)
     x = generator.integers(codes.low, codes.high, (FRAMES * 3, k.steps, k.taps, k.items))
     x[::4] = -1 - x[::4] % -codes.low  # windows in which zero would win

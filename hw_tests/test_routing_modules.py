@@ -35,11 +35,12 @@ def test_fork(bench, generator):
 @pytest.mark.module("tde_append")
 def test_append(bench, generator):
     frames = 8
-    first, second = draw(generator, CODES, (frames, 5)), draw(generator, CODES, (frames, 3))
+    first = draw(generator, Range(0, 255), (frames, 5, 2))
+    second = draw(generator, Range(-16, 15), (frames, 3, 2))
     bench.streams(
-        Append(BITS, first_words=5, second_words=3),
-        {"first_data": pack(first, BITS), "second_data": pack(second, BITS)},
-        {"out_data": pack(np.hstack([first, second]), BITS)},
+        Append(2, *(5, 8, False), *(3, 5, True), out_bits=9),
+        {"first_data": pack(first, 8, 2), "second_data": pack(second, 5, 2)},
+        {"out_data": pack(np.hstack([first, second]), 9, 2)},
         frames=frames,
     )
 

@@ -12,6 +12,13 @@ from tinyde_hls.tools import toolchain
 # Registers start at random, so that a design which leans on their power-up values fails.
 RANDOM_POWER_UP = ("+verilator+rand+reset+2", "+verilator+seed+1")
 _EXECUTABLE = "simulator"
+_HEADER, _PRECOMPILED = "runtime.h", "runtime.h.gch"
+_HEADER_TEXT = "".join(f'#include "verilated{part}.h"\n' for part in ("", "_dpi", "_vpi"))
+# Verilator's makefile knows the flags that a precompiled header must match.
+_MAKEFILE = f"""include Vtop.mk
+{_PRECOMPILED}:
+\t$(CXX) $(CXXFLAGS) $(CPPFLAGS) -x c++-header {_HEADER} -o $@
+"""
 
 
 def lint(sources: Sequence[Path], top: str, *options: str) -> None:
@@ -39,20 +46,28 @@ def build(
     ]
     toolchain.run([*command, *options, *names], cwd=workspace, what="Reading the Verilog")
 
-    # Verilator's own library takes longer to compile than a small design.
+    # Verilator's own library and headers take longer to compile than a small design.
     runtime = _runtime_folder(options)
     for library in runtime.glob("*.o"):
         shutil.copyfile(library, workspace / library.name)
-    jobs = f"-j{os.cpu_count() or 1}"
-    command = [make, jobs, "-f", "Vtop.mk", f"OPT_FAST={optimization}"]
-    toolchain.run(command, cwd=workspace, what="Compiling the simulator")
+    (workspace / "main.mk").write_text(_MAKEFILE)
+    (workspace / _HEADER).write_text(_HEADER_TEXT)
+    command = [make, f"-j{os.cpu_count() or 1}", "-f", "main.mk"]
+    flags = optimization
+    if optimization == "-O0":  # a precompiled header is 100 MB, and is lost in a long build
+        flags += f" -include {_HEADER}"
+        if (runtime / _PRECOMPILED).exists():
+            (workspace / _PRECOMPILED).symlink_to(runtime / _PRECOMPILED)
+        else:
+            toolchain.run([*command, _PRECOMPILED], cwd=workspace, what="Compiling the simulator")
+    toolchain.run([*command, f"OPT_FAST={flags}"], cwd=workspace, what="Compiling the simulator")
     with suppress(OSError):  # without a writable cache, builds are only slower
         runtime.mkdir(parents=True, exist_ok=True)
-        for library in workspace.glob("verilated*.o"):
-            if not (runtime / library.name).exists():
-                partial = runtime / f"{library.name}.{os.getpid()}"
-                shutil.copyfile(library, partial)
-                partial.replace(runtime / library.name)
+        for product in (*workspace.glob("verilated*.o"), *workspace.glob(_PRECOMPILED)):
+            if not (runtime / product.name).exists():
+                partial = runtime / f"{product.name}.{os.getpid()}"
+                shutil.move(product, partial)
+                partial.replace(runtime / product.name)
     return workspace / _EXECUTABLE
 
 

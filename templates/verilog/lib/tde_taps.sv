@@ -21,16 +21,18 @@ module tde_taps #(
   localparam int Bits = $clog2(Depth > 1 ? Depth : 2);
 
   logic [Bits-1:0] tap, place;
+  wire moves_tap = enable && next_tap;
+  wire moves_output = enable && next_output;
 
   tde_counter #(.COUNT(TAPS), .BITS(Bits)) u_tap (
-      .clk(clk), .rst_n(rst_n), .step(next_tap), .index(tap)
+      .clk(clk), .rst_n(rst_n), .step(moves_tap), .index(tap)
   );
   tde_counter #(.COUNT(OUTPUTS), .BITS(Bits)) u_place (
-      .clk(clk), .rst_n(rst_n), .step(next_output), .index(place)
+      .clk(clk), .rst_n(rst_n), .step(moves_output), .index(place)
   );
-  tde_last #(.COUNT(TAPS)) u_last_tap (.clk(clk), .rst_n(rst_n), .step(next_tap), .last(last_tap));
+  tde_last #(.COUNT(TAPS)) u_last_tap (.clk(clk), .rst_n(rst_n), .step(moves_tap), .last(last_tap));
   tde_last #(.COUNT(OUTPUTS)) u_last_output (
-      .clk(clk), .rst_n(rst_n), .step(next_output), .last(last_output)
+      .clk(clk), .rst_n(rst_n), .step(moves_output), .last(last_output)
   );
   tde_rom #(.FILE(FILE), .WIDTH(WIDTH), .DEPTH(Depth)) u_rows (
       .clk(clk), .enable(enable), .address(place << $clog2(TAPS) | tap), .data(data)

@@ -1,0 +1,163 @@
+"""The modules for joins, resampling, activations and recurrence, as the schedule sets them up."""
+
+import numpy as np
+import pytest
+
+from tinyde_hls.golden.arithmetic import evaluate, round_shift
+from tinyde_hls.golden.operators import apply
+from tinyde_hls.hw_tests.words import draw, pack
+from tinyde_hls.ir.curve import Curve
+from tinyde_hls.ir.formats import CELL_FRACTION_BITS, GATE, Range
+from tinyde_hls.ir.int_graph import (
+    Combine,
+    Gather,
+    Lookup,
+    Recurrence,
+    Taps,
+    Tensor,
+    Total,
+    result_tensor,
+)
+from tinyde_hls.schedule.kernels import CurveShape
+from tinyde_hls.schedule.operator_options import operator_options
+from tinyde_hls.schedule.records import Table
+from tinyde_hls.schedule.tables import kernel_tables
+
+FRAMES, MEMBERS, LANES = 4, 4, 2
+SIGMOID = Curve.evenly_through(
+    lambda at: 2**CELL_FRACTION_BITS / (1 + np.exp(-(at + GATE.range.low) / 2**GATE.fraction_bits)),
+    GATE.range.bits,
+)
+
+
+def words(codes, flow):
+    """[members, frames, rows, columns, channels] in the order of a stream."""
+    split = codes.reshape(
+        -1, flow.lanes, codes[0, ..., 0].size, codes.shape[-1] // flow.width, flow.width
+    )
+    return pack(split.transpose(2, 0, 3, 1, 4), flow.range.bits, flow.items)
+
+
+def check(bench, generator, op, tensors, choice, **timing):
+    """Runs the schedule's option number ``choice`` for ``op`` against the golden model."""
+    result = result_tensor(op, *tensors)
+    option = [*operator_options(op, tensors, result, LANES)][choice]
+    ((kernel, sends),) = option.steps
+    inputs = [draw(generator, t.range, (MEMBERS, FRAMES, *t.size, t.channels)) for t in tensors]
+    ports = ["first_data", "second_data"] if inputs[1:] else ["in_data"]
+    bench.streams(
+        kernel,
+        dict(zip(ports, map(words, inputs, option.inputs), strict=True)),
+        {"out_data": words(apply(op, inputs, tensors[0], result), sends)},
+        frames=FRAMES,
+        tables=kernel_tables(op, kernel, None),
+        interval=option.cycles,
+        **timing,
+    )
+
+
+@pytest.mark.module("tde_combine")
+@pytest.mark.parametrize("multiplies", [False, True])
+def test_combine(bench, generator, multiplies):
+    tensors = [Tensor(MEMBERS, (1, 2), 4, codes) for codes in (Range(0, 255), Range(-512, 511))]
+    check(bench, generator, Combine("", "a", "b", multiplies), tensors, 1)
+
+
+@pytest.mark.module("tde_pool")
+def test_total(bench, generator):
+    check(
+        bench,
+        generator,
+        Total("", ""),
+        [Tensor(MEMBERS, (2, 3), 4, Range(0, 255))],
+        1,
+        first_needs=21,
+    )
+
+
+@pytest.mark.module("tde_lookup")
+@pytest.mark.parametrize("bits", [5, 12])
+def test_lookup(bench, generator, bits):
+    curve = Curve.evenly_through(lambda at: draw(generator, Range(-100, 100), at.shape), bits)
+    tensor = Tensor(MEMBERS, (2, 4), 2, Range.of_width(bits, signed=True))
+    check(bench, generator, Lookup("", "", curve), [tensor], 1)
+
+
+def taps(positions, weights):
+    return Taps(np.stack([positions, np.zeros_like(positions)], axis=-1), np.array(weights))
+
+
+@pytest.mark.module("tde_gather")
+def test_gather_copies(bench, generator):
+    """Doubles the rows, drops a column, and takes two channels in reverse."""
+    rows, columns = taps([[0], [0], [3], [3]], [[1]] * 4), taps([[0], [2]], [[1]] * 2)
+    op = Gather("", "", rows, columns, np.array([[0, 2], [0, 0]]))
+    check(bench, generator, op, [Tensor(MEMBERS, (2, 3), 3, Range(-128, 127))], 0, first_needs=3)
+
+
+@pytest.mark.module("tde_gather")
+def test_gather_weighs(bench, generator):
+    rows = taps([[0, 0], [0, 3], [3, 3]], [[4, 0], [3, 1], [4, 0]])
+    columns = taps([[0, 0, 1], [0, 1, 2]], [[0, 5, 2], [1, 7, 1]])
+    op = Gather("", "", rows, columns, np.array([[0, 0], [0, 1]]))
+    # The first output waits for the third input word at its third tap, and three more taps follow.
+    check(
+        bench,
+        generator,
+        op,
+        [Tensor(MEMBERS, (2, 3), 2, Range(0, 255))],
+        1,
+        first_needs=3,
+        latency=8,
+    )
+
+
+@pytest.mark.module("tde_taps")
+def test_taps(bench, generator):
+    rows = draw(generator, Range(0, 255), (5 * 4, 1))
+    next_tap, next_output = generator.integers(2, size=(2, 300))
+    tap, output = (np.cumsum(next_tap) - next_tap) % 3, (np.cumsum(next_output) - next_output) % 5
+    bench.pipeline(
+        {"WIDTH": 8, "OUTPUTS": 5, "TAPS": 3},
+        {"next_tap": next_tap.tolist(), "next_output": next_output.tolist()},
+        {"data": pack(rows[4 * output + tap], 8)},
+        tables=[Table("file", rows, 8, signed=False)],
+        latency=1,
+    )
+
+
+@pytest.mark.module("tde_lstm")
+@pytest.mark.parametrize(("shift", "choice"), [(2, 1), (-3, 2)])
+def test_lstm(bench, generator, shift, choice):
+    weight = draw(generator, Range(-127, 127) if shift > 0 else Range(-7, 7), (4, 4, 4))
+    op = Recurrence("", "", weight, shift, SIGMOID, state_bits=8)
+    # The first word, offered just after the reset, waits 7 cycles for its sums; the cell takes 21.
+    tensor = Tensor(MEMBERS, (1, 3), 16, Range.of_width(16, signed=True))
+    check(bench, generator, op, [tensor], choice, latency=28)
+
+
+@pytest.mark.module("tde_lstm_cell")
+def test_lstm_cell(bench, generator):
+    steps, wait, one = 200, 8, 1 << CELL_FRACTION_BITS
+    terms = draw(generator, Range.of_width(17, signed=True), (steps, 4))
+    sums = draw(generator, Range.of_width(18, signed=True), (steps, 4))
+    terms[-wait:, 1], sums[-wait:, 1] = -(2**16), 0  # the last steps forget their unknown old cells
+    old_cells = generator.integers(-3 * one, 3 * one, steps)
+
+    def sigmoid(z):
+        return evaluate(SIGMOID, np.clip(z, GATE.range.low, GATE.range.high) - GATE.range.low)
+
+    i, f, g, o = sigmoid(terms + round_shift(sums, 2)).T
+    cells = round_shift(f * np.roll(old_cells, -wait) + i * (2 * g - one), CELL_FRACTION_BITS)
+    states = round_shift(o * (2 * sigmoid(round_shift(cells, 3)) - one), 32 - 7)
+    rise_bits = CurveShape.of(SIGMOID).rise_bits
+    bench.pipeline(
+        {"RISE_BITS": rise_bits},
+        {"terms": pack(terms, 20, 4), "sums": pack(sums, 18, 4), "old_cell": pack(old_cells, 22)},
+        {"state": pack(np.minimum(states, 127), 8)},
+        tables=[
+            Table("bases", SIGMOID.knots[:-1, None], CELL_FRACTION_BITS + 1, signed=False),
+            Table("rises", np.diff(SIGMOID.knots)[:, None], rise_bits, signed=True),
+        ],
+        latency=21,
+    )
