@@ -1,53 +1,23 @@
-import re
-
 import numpy as np
 import pytest
 import torch
+from eager_comparison import Custom, assert_tracks, randomized, tracking_graph
 from torch import nn
 from torch.nn import functional
 from torch.nn.utils import parametrizations, prune
 
 from tinyde_hls.errors import InputError
-from tinyde_hls.frontend import operators
+from tinyde_hls.frontend.aten.table import TRANSLATORS
 from tinyde_hls.frontend.importer import import_module, import_program
-from tinyde_hls.ir.float_graph import Relu
 from tinyde_hls.nn import EnsembleNorm, ensemble, tiny_cnn
-from tinyde_hls.nn.graph_module import GraphModule
 
 pytestmark = pytest.mark.filterwarnings("ignore:Using padding='same'", "ignore::FutureWarning")
 Chain = nn.Sequential
 
 
-class Custom(nn.Module):
-    def __init__(self, function, **layers):
-        super().__init__()
-        self.function = function
-        for name, layer in layers.items():
-            self.add_module(name, layer)
-
-    def forward(self, x):
-        return self.function(self, x)
-
-
 @pytest.fixture(autouse=True)
 def _seed():
     torch.manual_seed(0)
-
-
-def randomized(module):
-    for name, tensor in module.state_dict().items():
-        if "running_var" in name:
-            tensor.uniform_(0.5, 2)
-        elif tensor.is_floating_point() and "mask" not in name:
-            tensor.normal_(std=0.5)
-    return module.eval()
-
-
-def assert_tracks(graph, module, shape):
-    x = 4 * torch.randn(3, *shape)
-    found = GraphModule(graph).eval()(x.reshape(3, *graph.input_shape))
-    assert found.shape == (graph.members, 3, *graph.output_shape)
-    torch.testing.assert_close(found.flatten(), module(x).flatten(), atol=1e-4, rtol=1e-4)
 
 
 def conv_then(flatten):
@@ -123,8 +93,7 @@ SUPPORTED = {
 @pytest.mark.parametrize("case", SUPPORTED)
 def test_the_graph_tracks_eager_torch(case):
     shape, build = SUPPORTED[case]
-    module = randomized(build())
-    assert_tracks(import_module(module, [shape]).graph, module, shape)
+    tracking_graph(build(), shape)
 
 
 @pytest.mark.parametrize("form", ["batch of 1", "dynamic batch", "decomposed", "ensemble"])
@@ -166,36 +135,74 @@ def test_a_final_activation_is_left_to_the_head(layer, ending):
     assert [node.name for node in imported.graph.nodes] == ["0"]
 
 
-def test_one_message_lists_every_unsupported_layer():
+def test_one_message_lists_every_unsupported_layer_and_no_other():
+    def forward(m, x):
+        y, _ = m.lstm((m.conv(x) + m.act(x)).permute(2, 0, 1))
+        return m.fc(y[-1]).exp()
+
     module = Custom(
-        lambda m, x: m.lstm(m.pool(m.conv(x) + m.act(x)))[0],
+        forward,
         conv=nn.Conv1d(2, 2, 3, padding=1, padding_mode="reflect"),
-        act=nn.GELU(),
-        pool=nn.AvgPool1d(2),
-        lstm=nn.LSTM(3, 4, batch_first=True),
+        act=nn.ELU(),
+        lstm=nn.LSTM(2, 4, bidirectional=True),
+        fc=nn.Linear(8, 2),
     )
-    with pytest.raises(InputError, match="Rebuild it as a chain of Linear") as error:
+    with pytest.raises(InputError) as error:
         import_module(module, [(2, 6)])
-    listed = re.findall(r"'(\w+)' \((\w+)\)", str(error.value))
-    assert listed == [
-        ("conv", "Conv1d"),
-        ("act", "GELU"),
-        ("add", "add"),
-        ("pool", "AvgPool1d"),
-        ("lstm", "LSTM"),
+    assert str(error.value).splitlines() == [
+        "The model has unsupported layers:",
+        "  'conv' (Conv1d) pads with mode 'reflect'; only zeros are supported",
+        "  'act' (ELU)",
+        "  'lstm' (LSTM) is bidirectional; use bidirectional=False",
+        "  'exp' (exp)",
+        "Replace them with layers that docs/operators.md lists.",
     ]
+
+
+def plain(function):
+    return lambda: Custom(lambda m, x: function(x))
+
+
+def recurrent(function=lambda lstm, x: lstm(x)[0], **options):
+    options = {"batch_first": True} | options
+    return lambda: Custom(lambda m, x: function(m.lstm, x), lstm=nn.LSTM(3, 4, **options))
 
 
 REFUSED = {
     "clamps from -1.0 to 1.0": ((4,), lambda: nn.Hardtanh()),
-    r"gets shape \(3, 4\); flatten it": ((3, 4), lambda: nn.Linear(4, 2)),
-    "only as the last layer": ((4,), lambda: Chain(nn.Sigmoid(), nn.Linear(4, 2))),
+    "only as the last layer": ((4,), lambda: Chain(nn.Softmax(1), nn.Linear(4, 2))),
     "works on axis 0": ((4,), lambda: Chain(nn.Linear(4, 2), nn.Softmax(0))),
     "keeps no running statistics": ((4,), lambda: nn.BatchNorm1d(4, track_running_stats=False)),
     "drops values in evaluation": ((4,), lambda: Custom(lambda m, x: functional.dropout(x))),
-    "only flattening each sample": ((2, 3, 4), lambda: Chain(nn.ReLU(), nn.Flatten(2))),
-    r"use GroupNorm\(1, C\)": ((3, 4), lambda: nn.LayerNorm(4)),
-    "slides over 2 axes of shape": ((3, 4), lambda: nn.MaxPool2d(2)),
+    "works on axis -1": ((3, 4), lambda: Chain(nn.ReLU(), nn.Softmax(-1))),
+    "slides over 2 axes of shape": ((3, 4), lambda: nn.Conv2d(2, 2, 2)),
+    r"'lstm' \(LSTM\) has projections": ((5, 3), recurrent(proj_size=2)),
+    r"'lstm' \(LSTM\) gives its cell state c_n": ((5, 3), recurrent(lambda f, x: f(x)[1][1][0])),
+    "is given an initial state": ((5, 3), recurrent(lambda f, x: f(x, f(x)[1])[0])),
+    "has batch_first=False but does not get": ((5, 3), recurrent(batch_first=False)),
+    "finds its members along the first axis": (
+        (5, 3),
+        lambda: ensemble(Custom(lambda m, x: m.norm(x.transpose(0, 1)), norm=nn.LayerNorm(3)), 2),
+    ),
+    r"'add' \(add\) mixes the samples": ((4,), plain(lambda x: x + x.flip(0))),
+    r"'mean' \(mean\) mixes the samples": ((4,), plain(lambda x: x - x.mean(0))),
+    r"'cat' \(cat\) mixes the samples": ((4,), plain(lambda x: torch.cat([x, x]))),
+    "return the batch on the first axis": ((4,), plain(lambda x: x.relu().t())),
+    "gets 3 rows for each sample": (
+        (3, 2, 4),
+        lambda: Chain(nn.Flatten(0, 1), nn.Conv1d(2, 2, 1)),
+    ),
+    "differs between positions": ((3, 4), plain(lambda x: x + torch.arange(4.0))),
+    "divides by a computed tensor": ((4,), plain(lambda x: x / x.relu())),
+    "computes its argument 'other' from the input": ((3, 3), plain(lambda x: x @ x)),
+    "joins a constant": ((4,), plain(lambda x: torch.cat([x, torch.ones_like(x)], 1))),
+    "pads with the value 1.0": ((3, 4), lambda: nn.ConstantPad1d(1, 1.0)),
+    "places of its maxima": ((3, 4), plain(lambda x: x.max(2).indices.float())),
+    "gives torch.float16": ((4,), plain(lambda x: x.half().float().relu())),
+    "gives the empty shape": ((4,), plain(lambda x: torch.cat([x, x[:, :0]], 1))),
+    r"unknown way .*rounding_mode": ((4,), plain(lambda x: x.div(2, rounding_mode="floor"))),
+    r"'0' \(Upsample\)": ((1, 3, 4), lambda: Chain(nn.Upsample(5, mode="bicubic"))),
+    "does not depend on its input": ((4,), plain(torch.ones_like)),
     "has 2 members where others have 3": (
         (4,),
         lambda: Chain(EnsembleNorm(4, 2), EnsembleNorm(4, 3)),
@@ -236,13 +243,15 @@ def test_bad_parameters_are_refused_by_layer(key, value, message):
         import_module(module, [(2,)])
 
 
-def test_an_argument_that_no_translator_reads_is_refused():
-    site = operators.Site("relu", "x", 1, (1, 4), (1, 4))
-    with pytest.raises(operators.UnsupportedError, match="slope"):
-        operators.translate("relu", site, {"slope": 0.1})
+@pytest.mark.parametrize("batch", [1, 2])
+def test_an_exported_lstm_keeps_its_batch_axis(batch):
+    module = randomized(recurrent(lambda f, x: f(x.transpose(0, 1))[1][0][0], batch_first=False)())
+    graph = import_program(torch.export.export(module, (torch.randn(batch, 5, 3),))).graph
+    assert [node.name for node in graph.nodes] == ["transpose", "lstm", "lstm.h_n"]
+    assert_tracks(graph, module, (5, 3))
 
 
 def test_a_wrong_translation_fails_the_comparison(monkeypatch):
-    monkeypatch.setitem(operators._TRANSLATORS, "relu", lambda s: Relu(s.name, s.source, 0.5))
+    monkeypatch.setitem(TRANSLATORS, "relu", TRANSLATORS["tanh"])
     with pytest.raises(InputError, match="imported graph differs from the model"):
         import_module(nn.ReLU(), [(8,)])

@@ -263,9 +263,11 @@ def test_the_task_is_inferred_and_logged(path, caplog, outputs, last, y, head):
         ([nn.Linear(4, 3)], {"head": "mean-variance"}, "3 outputs, .* an even number"),
         ([nn.Linear(4, 3)], {"head": "binary"}, "3 outputs, .* exactly 1"),
         ([nn.Linear(4, 3), nn.Sigmoid()], {}, "multi-label"),
-        ([nn.Linear(4, 1), nn.Sigmoid()], {"task": "regression"}, "ends in a sigmoid"),
+        ([nn.Linear(4, 2), nn.Softmax(1)], {"task": "regression"}, "ends in a softmax"),
         ([nn.Linear(4, 3)], {"normalize": ([0, 0], 1)}, "2 means .* 4 channels"),
-        ([nn.Conv1d(1, 2, 2)], {"input_shape": (1, 4)}, "segmentation is not supported"),
+        ([nn.Conv1d(1, 2, 2)], {"input_shape": (1, 4), "task": "classification"}, "not one score"),
+        ([nn.Linear(4, 2)], {"task": "segmentation"}, "segmentation needs a map"),
+        ([nn.Linear(4, 2)], {"input_shape": (3, 4)}, "with the channels last"),
         ([nn.Conv1d(1, 2, 2)], {}, "does not record its input shape"),
     ],
 )
@@ -292,7 +294,7 @@ def test_files_that_hold_no_usable_model(tmp_path, path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"task": "segmentation"}, "'segmentation' is not supported"),
+        ({"task": "detection"}, "'detection' is not supported"),
         ({"head": "softmax"}, "no head 'softmax'; use one of logits"),
         ({"head": "logits", "task": "regression"}, "logits is for classification"),
         ({"arch_args": {"hidden": 3}}, "add --arch"),

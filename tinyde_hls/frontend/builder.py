@@ -35,6 +35,7 @@ class GraphBuilder:
         self.input_name = input_name
         self.shapes = {input_name: input_shape}
         self._nodes: dict[str, Node] = {}
+        self._rearranged: dict[tuple[str, Shape, bytes], str] = {}
         self._paddings: dict[str, tuple[str, Pair, Pair]] = {}
 
     def graph(self, output: str, members: int = 1) -> FloatGraph:
@@ -61,17 +62,17 @@ class GraphBuilder:
 
     def rearrange(self, name: str, source: str, index: Codes) -> str:
         """``source.ravel()[index]``, as at most one node after the last one that computes."""
-        match self._nodes.get(source):
-            case Rearrange() as before:
-                source, index = before.source, before.index.ravel()[index]
-            case Flatten() as before:
-                source = before.source
-        if np.array_equal(index.ravel(), self.elements(source).ravel()):
-            if index.shape == self.shapes[source]:
-                return source
-            if index.ndim == 1:
-                return self.add(Flatten(name, source))
-        return self.add(Rearrange(name, source, np.ascontiguousarray(index, np.int64)))
+        source, index = self._traced_back(source, index)
+        is_in_order = np.array_equal(index.ravel(), self.elements(source).ravel())
+        if is_in_order and index.shape == self.shapes[source]:
+            return source
+        index = np.ascontiguousarray(index, np.int64)
+        key = source, index.shape, index.tobytes()
+        if key not in self._rearranged:  # two readers of one view share its node
+            is_flatten = is_in_order and index.ndim == 1
+            node = Flatten(name, source) if is_flatten else Rearrange(name, source, index)
+            self._rearranged[key] = self.add(node)
+        return self._rearranged[key]
 
     def reshape(self, name: str, source: str, shape: Shape) -> str:
         return self.rearrange(name, source, self.elements(source).reshape(shape))
@@ -137,6 +138,21 @@ class GraphBuilder:
         return self.rearrange(
             f"{name}.interleave", phases, index if len(shape) == 3 else index[:, 0]
         )
+
+    def _traced_back(self, source: str, index: Codes) -> tuple[str, Codes]:
+        """The same elements, in the earliest tensor that holds them all."""
+        while True:
+            match self._nodes.get(source):
+                case Rearrange() as node:
+                    source, index = node.source, node.index.ravel()[index]
+                case Flatten() as node:
+                    source = node.source
+                case Concat() as node if index.max() < prod(self.shapes[node.source]):
+                    source = node.source
+                case Concat() as node if index.min() >= prod(self.shapes[node.source]):
+                    source, index = node.other, index - prod(self.shapes[node.source])
+                case _:
+                    return source, index
 
     def _absorbing_padding(self, conv: Conv) -> Conv:
         source, before, after = self._paddings[conv.source]

@@ -24,10 +24,11 @@ from tinyde_hls.nn.wrapper import Ensemble, ensembled_norms
 
 _CHECKED_ROWS = 5
 _TOLERANCE = 1e-3  # of the largest output
+# On outputs [M, B, classes, ...].
 _ENDINGS: dict[str | None, Callable[[Tensor], Tensor]] = {
     None: lambda y: y,
-    "softmax": lambda y: y.softmax(-1),
-    "log_softmax": lambda y: y.log_softmax(-1),
+    "softmax": lambda y: y.softmax(2),
+    "log_softmax": lambda y: y.log_softmax(2),
     "sigmoid": torch.sigmoid,
 }
 
@@ -35,7 +36,8 @@ _ENDINGS: dict[str | None, Callable[[Tensor], Tensor]] = {
 def import_module(module: nn.Module, input_shapes: Sequence[Shape]) -> Imported:
     """Import a module, as it evaluates, for the first of ``input_shapes`` that it accepts."""
     network = _evaluation_copy(module.network if isinstance(module, Ensemble) else module)
-    rows = _CHECKED_ROWS * lcm(*(norm.members for norm in ensembled_norms(network).values()))
+    # Two samples for each member show which axis is the batch.
+    rows = 2 * lcm(*(norm.members for norm in ensembled_norms(network).values()))
     with _quiet():
         example = _accepted_example(network, rows, input_shapes)
         try:
@@ -43,7 +45,7 @@ def import_module(module: nn.Module, input_shapes: Sequence[Shape]) -> Imported:
         except Exception as error:
             raise InputError(
                 f"torch.export cannot trace the model ({cause(error)}); make forward() a fixed "
-                "chain of layers that does not branch on the data."
+                "graph of layers that does not branch on the data."
             ) from error
         return _imported(program, example, network)
 
@@ -75,7 +77,7 @@ def _imported(
             f"The model does not run on shape {tuple(example.shape[1:])} ({cause(error)}); "
             "check --input-shape."
         ) from error
-    imported = lower(traced, tuple(example.shape[1:]))
+    imported = lower(traced, tuple(example.shape))
     check_graph(imported.graph)
     _compare(imported, original, example.shape)
     return imported

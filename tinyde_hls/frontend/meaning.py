@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from math import prod
 from typing import cast
 
 import numpy as np
@@ -10,7 +11,7 @@ from tinyde_hls.errors import InputError
 from tinyde_hls.frontend.lowering import Imported
 from tinyde_hls.frontend.options import ModelOptions
 from tinyde_hls.ir.arrays import Array
-from tinyde_hls.ir.float_graph import Flatten, FloatGraph, Rearrange
+from tinyde_hls.ir.float_graph import Activation, Flatten, FloatGraph, Rearrange
 from tinyde_hls.ir.model import Head, Model, Standardization
 
 _log = logging.getLogger("tinyde_hls")
@@ -18,6 +19,8 @@ _log = logging.getLogger("tinyde_hls")
 
 def as_model(imported: Imported, options: ModelOptions, labels: Array | None = None) -> Model:
     """The network with its head. Inputs and targets are left as they are, but for --normalize."""
+    if imported.ending == "sigmoid" and options.stated_task == "regression":
+        imported = _with_sigmoid(imported.graph)
     is_segmentation = _is_segmentation(imported.graph, options)
     graph = imported.graph if is_segmentation else _with_vector_output(imported.graph)
     outputs = graph.output_shape[0]
@@ -60,7 +63,28 @@ def _is_segmentation(graph: FloatGraph, options: ModelOptions) -> bool:
             f"{ends}, which is not one score for each class; use --task segmentation for a map "
             "(C, H, W) or (C, L) of scores, or --task regression to predict every value."
         )
+    if is_map and _moves_channels_last(graph):
+        raise InputError(
+            f"{ends}, with the channels last; move them to axis 1 for segmentation, or use "
+            "--task regression to predict every value."
+        )
     return is_map
+
+
+def _moves_channels_last(graph: FloatGraph) -> bool:
+    last = graph.nodes[-1]
+    if not isinstance(last, Rearrange):
+        return False
+    shape = graph.shapes()[last.source]
+    elements = np.arange(prod(shape)).reshape(shape)
+    return np.array_equal(last.index, np.moveaxis(elements, 0, -1))
+
+
+def _with_sigmoid(graph: FloatGraph) -> Imported:
+    graph = _with_vector_output(graph)
+    last = graph.nodes[-1].name
+    sigmoid = Activation(f"{last}.sigmoid", last, "sigmoid")
+    return Imported(replace(graph, nodes=(*graph.nodes, sigmoid)), None)
 
 
 def _with_vector_output(graph: FloatGraph) -> FloatGraph:
@@ -100,7 +124,7 @@ def _check_head(head: Head, outputs: int, imported: Imported) -> None:
     if imported.ending == "sigmoid" and outputs > 1:
         raise InputError(
             f"The model ends in a sigmoid over {outputs} outputs, and multi-label classifiers are "
-            "not supported; remove the sigmoid and use --task regression to get its logits."
+            "not supported; use --task regression to get its probabilities as values."
         )
     if imported.ending is not None:
         wanted = "binary" if imported.ending == "sigmoid" else "logits"

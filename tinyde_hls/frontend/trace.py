@@ -10,6 +10,9 @@ from torch.export.graph_signature import InputKind
 
 from tinyde_hls.errors import InputError
 
+# These read only the shape or type of a tensor: of their first argument, and of their second.
+_SHAPED_LIKE = ("new_zeros", "new_ones", "new_full", "zeros_like", "ones_like", "full_like")
+_SHAPED_AS = ("view_as", "reshape_as", "expand_as", "type_as")
 _LAYER_CLASSES = ("torch.nn.", "torch.ao.", "tinyde_hls.nn.norm.", "tinyde_hls.nn.convert.")
 
 
@@ -22,55 +25,84 @@ class Call:
     kind: str  # what the user wrote, such as "Conv2d"
     node: fx.Node
     sources: tuple[fx.Node, ...]  # the arguments that depend on the model's input
-    operand: Tensor  # the value of the first source
-    arguments: dict[str, Any]  # the others, by name, with defaults filled in
+    arguments: dict[str, Any]  # by name, with defaults filled in: constants, and the sources' nodes
     result: Any
+    reads_floats: bool  # if not, the call that made its source has been refused already
 
 
 @dataclass(frozen=True, eq=False)
 class Trace:
     input: fx.Node
+    output: fx.Node
     calls: list[Call]  # in execution order, and only those that the output needs
 
 
+class _WithoutWrites(fx.Interpreter):
+    """In-place operators get a copy, so that a constant keeps the value that they read."""
+
+    def call_function(self, target: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        schema = getattr(target, "_schema", None)
+        if schema is not None and schema.is_mutable and isinstance(args[0], Tensor):
+            args = (args[0].clone(), *args[1:])
+        return super().call_function(target, args, kwargs)
+
+
 def trace(program: ExportedProgram, example: Tensor) -> Trace:
-    interpreter = _interpreted(program, example)
-    values = interpreter.env
+    values = _interpreted(_WithoutWrites, program, example)
     (input_name,) = program.graph_signature.user_inputs
     (start,) = (node for node in program.graph.nodes if node.name == input_name)
 
-    variable = {start}
+    sources: dict[fx.Node, tuple[fx.Node, ...]] = {start: ()}
     for node in program.graph.nodes:
         # Sizes read from a tensor count as constants.
-        is_data = isinstance(values.get(node), Tensor | tuple | list)
-        if is_data and variable.intersection(node.all_input_nodes):
-            variable.add(node)
+        if _is_data(values.get(node)) and (
+            read := tuple(source for source in _values_read(node) if source in sources)
+        ):
+            sources[node] = read
 
-    needed = {_output_node(program)}
-    calls = []
-    for node in reversed(list(program.graph.nodes)):
-        if node in needed and node in variable and node is not start:
-            sources = tuple(source for source in node.all_input_nodes if source in variable)
-            needed.update(sources)
-            calls.append(_call(node, sources, values))
-    return Trace(start, calls[::-1])
+    output = _output_node(program)
+    if output not in sources:
+        raise InputError("The model's output does not depend on its input; check its forward().")
+    needed, calls = {output}, []
+    for node in reversed(sources):
+        if node in needed and node is not start:
+            needed.update(sources[node])
+            calls.append(_call(node, sources[node], values))
+    return Trace(start, output, calls[::-1])
 
 
 def evaluate(program: ExportedProgram, x: Tensor) -> Tensor:
-    result: Tensor = _interpreted(program, x).env[_output_node(program)]
+    result: Tensor = _interpreted(fx.Interpreter, program, x)[_output_node(program)]
     return result
 
 
-def _interpreted(program: ExportedProgram, x: Tensor) -> fx.Interpreter:
+def _interpreted(
+    kind: type[fx.Interpreter], program: ExportedProgram, x: Tensor
+) -> dict[fx.Node, Any]:
     stored = {**program.state_dict, **program.constants}
     inputs = [
         x.clone() if spec.kind == InputKind.USER_INPUT else stored[str(spec.target)]
         for spec in program.graph_signature.input_specs
     ]
-    interpreter = fx.Interpreter(program.graph_module, garbage_collect_values=False)
+    interpreter = kind(program.graph_module, garbage_collect_values=False)
     with torch.no_grad():
         interpreter.run(*inputs, enable_io_processing=False)
-    return interpreter
+    return interpreter.env
+
+
+def _is_data(value: object) -> bool:
+    return isinstance(value[0] if isinstance(value, tuple | list) and value else value, Tensor)
+
+
+def _values_read(node: fx.Node) -> list[fx.Node]:
+    operator = _operator(node)
+    if operator in _SHAPED_LIKE:
+        return []
+    return node.all_input_nodes[:1] if operator in _SHAPED_AS else node.all_input_nodes
+
+
+def _operator(node: fx.Node) -> str:
+    return getattr(node.target, "__name__", str(node.target)).split(".")[0].strip("_")
 
 
 def _output_node(program: ExportedProgram) -> fx.Node:
@@ -85,16 +117,15 @@ def _output_node(program: ExportedProgram) -> fx.Node:
 
 
 def _call(node: fx.Node, sources: tuple[fx.Node, ...], values: dict[fx.Node, Any]) -> Call:
-    operator = getattr(node.target, "__name__", str(node.target)).split(".")[0].strip("_")
-    given = _named_arguments(node)
-    position = next((name for name, value in given.items() if value is sources[0]), None)
+    operator = _operator(node)
     arguments = {
-        name: fx.node.map_arg(value, values.__getitem__)
-        for name, value in given.items()
-        if name != position
+        name: fx.node.map_arg(value, lambda given: given if given in sources else values[given])
+        for name, value in _named_arguments(node).items()
     }
-    layer, kind = _names(node, operator)
-    return Call(operator, layer, kind, node, sources, values[sources[0]], arguments, values[node])
+    reads_floats = getattr(values[sources[0]], "dtype", None) == torch.float32
+    return Call(
+        operator, *_names(node, operator), node, sources, arguments, values[node], reads_floats
+    )
 
 
 def _named_arguments(node: fx.Node) -> dict[str, Any]:
