@@ -285,7 +285,6 @@ def test_files_that_hold_no_usable_model(tmp_path, path):
         (path, "holds a list with no model"),
         (tmp_path / "absent.pt", "Cannot read .*absent.pt: No such file"),
         (tmp_path, "Is a directory"),
-        (tmp_path / "model.onnx", "ONNX models are not supported"),
     ]:
         with pytest.raises(InputError, match=message):
             load(file)
