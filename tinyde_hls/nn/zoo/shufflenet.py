@@ -68,4 +68,5 @@ def _depthwise(channels: int, stride: int) -> nn.Module:
 
 
 def _interleaved(left: Tensor, right: Tensor) -> Tensor:
-    return torch.cat([left, right], dim=1).unflatten(1, (2, -1)).transpose(1, 2).flatten(1, 2)
+    halves = torch.unflatten(torch.cat([left, right], dim=1), 1, (2, -1))
+    return halves.transpose(1, 2).flatten(1, 2)
