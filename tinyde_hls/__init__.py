@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from tinyde_hls.commands.demo import demo
     from tinyde_hls.commands.doctor import doctor
+    from tinyde_hls.commands.export import export
     from tinyde_hls.commands.generate import generate
     from tinyde_hls.commands.predict import predict
     from tinyde_hls.commands.report import report
@@ -31,6 +32,7 @@ __all__ = [
     "demo",
     "doctor",
     "ensemble",
+    "export",
     "generate",
     "predict",
     "report",

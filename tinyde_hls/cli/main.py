@@ -52,6 +52,8 @@ def _run(command: str, arguments: dict[str, Any]) -> bool:
             return _show_verification(result)
         case "report":
             _show(result.table())
+        case "export":
+            print(f"Wrote {result}.")
         case "demo":
             _show_design(result.design)
             _show(result.report.table())

@@ -32,6 +32,7 @@ def build_parser() -> argparse.ArgumentParser:
         ("predict", "run a design or a model on data", _predict),
         ("verify", "check the C++ and the Verilog against the golden model", _verify),
         ("report", "compare float with fixed point", _report),
+        ("export", "write an ensemble and its uncertainty head as ONNX", _export),
         ("demo", "train, generate, verify and report on scikit-learn's digits", _demo),
         ("doctor", "look for the external tools", _doctor),
     ):
@@ -91,6 +92,13 @@ def _report(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", metavar="DIR", help="the design folder")
     _data(parser, "test data", required=True)
     parser.add_argument("--ood", nargs="+", action="extend", metavar="F", help="foreign data sets")
+
+
+def _export(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", nargs="+", metavar="MODEL", help="a model file, or one for each member")
+    add("-o", "--output", required=True, metavar="FILE", help="the .onnx to write")
+    _model_options(parser)
 
 
 def _demo(parser: argparse.ArgumentParser) -> None:

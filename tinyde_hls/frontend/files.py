@@ -51,10 +51,6 @@ def read_file(path: Path, *, trust: bool, definitions: ModuleType | None = None)
 
 def _archive_entries(path: Path) -> set[str]:
     """The file names in a torch archive; none for torch's older format, a bare pickle."""
-    if path.suffix.lower() == ".onnx":
-        raise InputError(
-            f"{path}: ONNX models are not supported; save the torch module with tinyde_hls.save."
-        )
     try:
         with path.open("rb") as file:
             start = file.read(len(_ZIP_MAGIC))
@@ -65,7 +61,8 @@ def _archive_entries(path: Path) -> set[str]:
     if start.startswith(_PICKLE_MAGIC):
         return set()
     if start != _ZIP_MAGIC:
-        raise _damaged(path, "it is not in a torch format" if start else "it is empty")
+        why = "it is not in a torch format, and not named .onnx" if start else "it is empty"
+        raise _damaged(path, why)
     try:
         with zipfile.ZipFile(path) as archive:
             # torch skips the checksums, and would load changed weights without a word.

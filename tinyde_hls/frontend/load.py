@@ -43,7 +43,15 @@ def load_model(
         raise InputError("No model file was given; name one.")
     loader = _Loader(options, data, target)
     models = [loader.load(Path(path)) for path in paths]
-    return models[0] if len(models) == 1 else merge(models, paths)
+    try:
+        model = models[0] if len(models) == 1 else merge(models, paths)
+    except InputError as error:
+        if loader.folding_note is None:
+            raise
+        raise InputError(f"{error}\n{loader.folding_note}") from None
+    if loader.folding_note is not None:
+        _log.warning("%s", loader.folding_note)
+    return model
 
 
 class _Loader:
@@ -52,20 +60,34 @@ class _Loader:
         self._data = data
         self._target = target
         self._architecture = Architecture(options.arch, options.arch_args) if options.arch else None
+        self.folding_note: str | None = None  # about an ONNX file whose norms were folded away
 
     def load(self, path: Path) -> Model:
+        if path.suffix.lower() == ".onnx":
+            return self._with_meaning(self._import_onnx(path))
         definitions = self._architecture.definitions if self._architecture else None
         content = read_file(path, trust=self._options.trust, definitions=definitions)
         if is_checkpoint(content):
             model = decode_checkpoint(content, path)
             _check_agreement(model, self._options, path)
             return model
-        imported = self._import(content, path)
+        return self._with_meaning(self._import(content, path))
+
+    def _with_meaning(self, imported: Imported) -> Model:
         labels = None if self._options.stated_task else self._labels(imported.graph.input_shape)
         model = as_model(imported, self._options, labels)
         if self._options.stated_task is None:  # later files of the ensemble follow the first
             self._options = replace(self._options, task=model.task)
         return model
+
+    def _import_onnx(self, path: Path) -> Imported:
+        from tinyde_hls.frontend.onnx_files.importer import import_onnx  # onnx loads only if needed
+
+        found = import_onnx(path, self._options.input_shape)
+        self.folding_note = self.folding_note or found.folding_note
+        if self._options.arch is not None:
+            _log.info("%s holds its own architecture, so --arch is not used", path)
+        return found.imported
 
     def _import(self, content: object, path: Path) -> Imported:
         stated = self._options.input_shape
@@ -78,7 +100,7 @@ class _Loader:
         if found is None:
             raise InputError(
                 f"{path} holds a {type(content).__name__} with no model in it; give a checkpoint, "
-                "a saved module, a state dict or a .pt2 file."
+                "a saved module, a state dict, a .pt2 or an .onnx file."
             )
         shapes = [stated] if stated else [self._dataset.x.shape[1:]] if self._dataset else []
         if not isinstance(found, nn.Module):

@@ -1,0 +1,1 @@
+"""Importing ONNX files, and exporting an ensemble as one."""

@@ -1,0 +1,106 @@
+"""An ONNX graph as the calls that act on its input. All else is evaluated once, to constants."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from onnx import GraphProto, ModelProto, NodeProto, ValueInfoProto, helper
+
+from tinyde_hls.frontend.onnx_files.origins import layer_names
+from tinyde_hls.frontend.onnx_files.ports import Ports
+from tinyde_hls.frontend.onnx_files.reading import STANDARD_DOMAINS
+from tinyde_hls.frontend.onnx_files.runtime import Session
+from tinyde_hls.ir.arrays import Array, Shape
+
+# Operators that use the values of only their first n inputs, and the shape or type of the rest.
+_VALUE_INPUTS = {"Shape": 0, "Size": 0, "CastLike": 1}
+_RANDOM = ("Random", "Bernoulli", "Multinomial")
+_GIVE_LISTS = ("SplitToSequence", "SequenceConstruct", "SequenceErase", "SequenceInsert")
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    operator: str
+    layer: str  # the user's name
+    inputs: tuple[str | Array | None, ...]  # a tensor's name, a constant, or an omitted input
+    attributes: dict[str, Any]
+    outputs: tuple[str, ...]
+
+    @property
+    def sources(self) -> list[str]:
+        return [value for value in self.inputs if isinstance(value, str)]
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    calls: list[Call]
+    shapes: dict[str, Shape]  # with the batch, of every tensor that depends on the input
+    session: Session
+
+
+def find_calls(graph: GraphProto, ports: Ports) -> list[Call]:
+    """The calls between input and output, in order. Their constants are still names."""
+    variable, calls = {ports.input}, []
+    for node, layer in zip(graph.node, layer_names(graph), strict=True):
+        inputs = [*node.input[: _VALUE_INPUTS.get(node.op_type)], *_captured(node)]
+        if variable.intersection(inputs) or node.op_type.startswith(_RANDOM):
+            variable.update(filter(None, node.output))
+            domain = "" if node.domain in STANDARD_DOMAINS else f"{node.domain}::"
+            attributes = {a.name: _as_text(helper.get_attribute_value(a)) for a in node.attribute}
+            given = tuple(name or None for name in inputs)
+            calls.append(Call(domain + node.op_type, layer, given, attributes, tuple(node.output)))
+    return needed_calls(calls, ports.output)
+
+
+def needed_calls(calls: Sequence[Call], output: str) -> list[Call]:
+    needed, kept = {output}, []
+    for call in reversed(calls):
+        if needed.intersection(call.outputs):
+            needed.update(call.sources)
+            kept.append(call)
+    return kept[::-1]
+
+
+def trace(model: ModelProto, calls: Sequence[Call], ports: Ports, batch: int) -> Trace:
+    """Run the model for its calls' constants and shapes, which become further outputs of it."""
+    results = {name: call for call in calls for name in call.outputs if name}
+    tensors = [name for name, call in results.items() if call.operator not in _GIVE_LISTS]
+    read = dict.fromkeys(name for call in calls for name in call.sources)
+    constants = [name for name in read if name not in results and name != ports.input]
+    probes = {name: f"shape of {name}" for name in (ports.input, *tensors)}
+    graph = model.graph
+    graph.node.extend(helper.make_node("Shape", [name], [probe]) for name, probe in probes.items())
+    wanted = [*constants, *probes.values()]
+    del graph.value_info[:], graph.output[:]  # their sizes may be for another batch
+    graph.output.extend(ValueInfoProto(name=name) for name in (ports.output, *wanted))
+
+    session = Session(model)
+    found = session.run(wanted, np.zeros(ports.input_shape(batch), np.float32))
+    values = dict(zip(wanted, found, strict=True))
+    shapes = {name: tuple(values[probe].tolist()) for name, probe in probes.items()}
+
+    def evaluated(call: Call) -> Call:
+        inputs = (values.get(v, v) if isinstance(v, str) else v for v in call.inputs)
+        return replace(call, inputs=tuple(inputs))
+
+    return Trace([evaluated(call) for call in calls], shapes, session)
+
+
+def _captured(node: NodeProto) -> list[str]:
+    """What a node's subgraphs read from the graph around them."""
+    names: dict[str, None] = {}
+    for body in (attribute.g for attribute in node.attribute if attribute.HasField("g")):
+        local = {"", *(port.name for port in body.input), *(t.name for t in body.initializer)}
+        for inner in body.node:
+            names.update(
+                (name, None) for name in (*inner.input, *_captured(inner)) if name not in local
+            )
+            local.update(inner.output)
+    return list(names)
+
+
+def _as_text(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_as_text(item) for item in value]
+    return value.decode(errors="replace") if isinstance(value, bytes) else value

@@ -1,0 +1,171 @@
+"""A float graph as ONNX nodes.
+
+Tensors have B rows in the trunk and M * B after it, with member 0's first. So each weight is stored
+once, and the trunk is computed once.
+"""
+
+from math import inf, prod
+from typing import Any, assert_never
+
+import numpy as np
+
+from tinyde_hls.frontend.onnx_files.gates import gates_to_onnx
+from tinyde_hls.frontend.onnx_files.writer import Writer
+from tinyde_hls.ir.arrays import Shape
+from tinyde_hls.ir.float_graph import (
+    Activation,
+    Add,
+    Concat,
+    Conv,
+    Flatten,
+    FloatGraph,
+    Linear,
+    Lstm,
+    MaxPool,
+    Multiply,
+    Node,
+    Norm,
+    Rearrange,
+    Relu,
+    Resample,
+)
+from tinyde_hls.ir.window import Window
+
+
+def write_members(op: Writer, graph: FloatGraph, x: str) -> str:
+    """The members' raw outputs [M, B, ...] for standardized inputs [B, ...]."""
+    shapes = graph.shapes()
+    tensors = {graph.input_name: x}
+    copies = {graph.input_name: 1}
+
+    def repeated(name: str, count: int) -> str:
+        if copies[name] == count:
+            return tensors[name]
+        return op("Tile", tensors[name], [count, *[1] * len(shapes[name])])
+
+    for node in graph.nodes:
+        op.scope = node.name
+        count = max(copies[source] for source in node.sources)
+        if isinstance(node, Norm):
+            count = max(count, len(node.kinds))
+        inputs = [repeated(source, count) for source in node.sources]
+        tensors[node.name], copies[node.name] = _layer(op, node, inputs, shapes), count
+    y = repeated(graph.nodes[-1].name, graph.members)
+    return op("Reshape", y, [graph.members, -1, *graph.output_shape])
+
+
+def _layer(op: Writer, node: Node, inputs: list[str], shapes: dict[str, Shape]) -> str:
+    x, shape = inputs[0], shapes[node.source]
+    match node:
+        case Linear():
+            return op("Gemm", x, node.weight, *([] if node.bias is None else [node.bias]), transB=1)
+        case Conv():
+            weight = node.weight if len(shape) == 3 else node.weight[:, :, 0]
+            bias = [] if node.bias is None else [node.bias]
+            return op("Conv", x, weight, *bias, group=node.groups, **_window(node.window, shape))
+        case Norm():
+            return _norm(op, node, x, shape)
+        case Relu():
+            return op("Relu", x) if node.ceiling is None else op("Clip", x, 0.0, 1.0 * node.ceiling)
+        case Activation():
+            return _activation(op, node, x)
+        case MaxPool():
+            return _max_pool(op, node, x, shape)
+        case Flatten():
+            return op("Flatten", x)
+        case Resample():
+            y = op("MatMul", x, node.columns.T)
+            return op("MatMul", node.rows, y) if len(shape) == 3 else y
+        case Rearrange():
+            return op("Gather", op("Flatten", x), node.index, axis=1)
+        case Lstm():
+            return _lstm(op, node, x)
+        case Add() | Multiply():
+            other = inputs[1]
+            if len(shapes[node.other]) != len(shape):
+                other = op("Reshape", other, [-1, shape[0], *[1] * (len(shape) - 1)])
+            return op("Add" if isinstance(node, Add) else "Mul", x, other)
+        case Concat():
+            return op("Concat", *inputs, axis=1)
+        case _:
+            assert_never(node)
+
+
+def _window(window: Window, shape: Shape) -> dict[str, Any]:
+    axes = slice(3 - len(shape), None)
+    return {
+        "kernel_shape": window.size[axes],
+        "strides": window.stride[axes],
+        "dilations": window.dilation[axes],
+        "pads": window.pad_before[axes] + window.pad_after[axes],
+    }
+
+
+def _max_pool(op: Writer, node: MaxPool, x: str, shape: Shape) -> str:
+    attributes = _window(node.window, shape)
+    # onnxruntime refuses padding as wide as the kernel, which a dilated window can have.
+    if np.any(np.reshape(attributes["pads"], (2, -1)) >= attributes["kernel_shape"]):
+        x = op("Pad", x, attributes.pop("pads"), -inf, range(2, len(shape) + 1))
+    return op("MaxPool", x, **attributes)
+
+
+def _activation(op: Writer, node: Activation, x: str) -> str:
+    match node.function:
+        case "leaky_relu":
+            return op("LeakyRelu", x, alpha=float(node.slope))
+        case "hardsigmoid":
+            return op("HardSigmoid", x, alpha=1 / 6, beta=0.5)
+        case "hardswish":
+            return op("HardSwish", x)
+        case "sigmoid":
+            return op("Sigmoid", x)
+        case "tanh":
+            return op("Tanh", x)
+        case "silu":
+            return op("Mul", x, op("Sigmoid", x))
+        case "gelu":
+            return op("Gelu", x)
+        case "gelu_tanh":
+            return op("Gelu", x, approximate="tanh")
+        case _:
+            assert_never(node.function)
+
+
+def _lstm(op: Writer, node: Lstm, x: str) -> str:
+    bias = np.concatenate([gates_to_onnx(node.bias), np.zeros_like(node.bias)])
+    states = op(
+        "LSTM",
+        op("Transpose", x, perm=[2, 0, 1]),
+        gates_to_onnx(node.input_weight)[None],
+        gates_to_onnx(node.hidden_weight)[None],
+        bias[None],
+        hidden_size=node.hidden_weight.shape[1],
+    )
+    return op("Transpose", op("Squeeze", states, [1]), perm=[1, 2, 0])
+
+
+def _norm(op: Writer, node: Norm, x: str, shape: Shape) -> str:
+    rows, channels, positions = len(node.kinds), shape[0], prod(shape[1:])
+    by_member = [rows, -1, channels, positions]
+    y = op("Reshape", x, by_member)
+    kinds = np.array(node.kinds).reshape(rows, 1, 1, 1)
+    for kind, groups in (("layer", 1), ("instance", channels), ("group", node.groups)):
+        if kind in node.kinds:
+            grouped = op("Reshape", x, [-1, groups, channels // groups, positions])
+            axes = [2] if node.per_position else [2, 3]
+            standard = op("Reshape", _standardized(op, grouped, axes, node.eps), by_member)
+            y = standard if np.all(kinds == kind) else op("Where", kinds == kind, standard, y)
+    gamma, beta, mean, variance = (
+        table[:, None, :, None] for table in (node.gamma, node.beta, node.mean, node.variance)
+    )
+    if "batch" in node.kinds:
+        # The mean is not folded into beta, where a tiny variance would magnify its rounding.
+        y = op("Sub", y, np.where(kinds == "batch", mean, 0.0))
+        gamma = gamma / np.sqrt(np.where(kinds == "batch", variance + node.eps, 1.0))
+    return op("Reshape", op("Add", op("Mul", y, gamma), beta), [-1, *shape])
+
+
+def _standardized(op: Writer, x: str, axes: list[int], eps: float) -> str:
+    centred = op("Sub", x, op("ReduceMean", x, axes))
+    variance = op("ReduceMean", op("Mul", centred, centred), axes)
+    return op("Div", centred, op("Sqrt", op("Add", variance, float(eps))))

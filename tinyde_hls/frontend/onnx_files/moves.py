@@ -1,0 +1,121 @@
+"""Translators of the operators that move values without changing them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from onnx import GraphProto, TensorProto
+
+from tinyde_hls.frontend.aten.refusal import TRAINING_MODE, UnsupportedError
+from tinyde_hls.frontend.onnx_files.views import Site, View
+from tinyde_hls.ir.arrays import Array
+
+_ONLY_RESHAPING = {"Constant", "Identity", "Squeeze"}
+
+
+def identity(site: Site, x: View) -> View:
+    return x
+
+
+def reshape(
+    site: Site, x: View, sizes: Array | None = None, *, allowzero: int = 0, axis: int = 1
+) -> View:
+    """Judged by its effect: the arguments say nothing that the result's shape does not."""
+    return x.moved(x.codes.reshape(site.result))
+
+
+def squeeze_if(
+    site: Site, *inputs: View | Array, then_branch: GraphProto, else_branch: GraphProto
+) -> View:
+    """An exporter that cannot tell whether an axis has length 1 squeezes it under a condition."""
+    views = [value for value in inputs if isinstance(value, View)]
+    operators = {node.op_type for node in (*then_branch.node, *else_branch.node)}
+    if isinstance(inputs[0], View) or len(views) != 1 or not operators <= _ONLY_RESHAPING:
+        raise UnsupportedError("chooses between computations; make forward() a fixed graph")
+    return reshape(site, views[0])
+
+
+def cast(
+    site: Site, x: View, *, to: int = TensorProto.FLOAT, saturate: int = 1, round_mode: str = "up"
+) -> View:
+    """``saturate`` and ``round_mode`` concern 8-bit floats only."""
+    if to != TensorProto.FLOAT:
+        raise UnsupportedError(f"converts to {TensorProto.DataType.Name(to).lower()}; keep float32")
+    return x
+
+
+def dropout(
+    site: Site, x: View, ratio: Array | None = None, training: Array | None = None, *, seed: int = 0
+) -> View:
+    if training and (ratio is None or ratio > 0):
+        raise UnsupportedError(TRAINING_MODE)
+    return x
+
+
+def transpose(site: Site, x: View, *, perm: Sequence[int] | None = None) -> View:
+    return x.moved(x.codes.transpose(perm))
+
+
+def expand(site: Site, x: View, sizes: Array) -> View:
+    return x.moved(np.broadcast_to(x.codes, site.result))
+
+
+def gather(site: Site, x: View, indices: Array, *, axis: int = 0) -> View:
+    return x.moved(x.codes.take(indices, axis))
+
+
+def slice_(
+    site: Site,
+    x: View,
+    starts: Array,
+    ends: Array,
+    axes: Array | None = None,
+    steps: Array | None = None,
+) -> View:
+    cuts = [slice(None)] * len(x.shape)
+    for n, (start, end) in enumerate(zip(starts.tolist(), ends.tolist(), strict=True)):
+        cuts[n if axes is None else axes[n]] = slice(start, end, 1 if steps is None else steps[n])
+    return x.moved(x.codes[tuple(cuts)])
+
+
+def split(
+    site: Site, x: View, sizes: Array | None = None, *, axis: int = 0, num_outputs: int = 0
+) -> tuple[View, ...]:
+    ends = np.cumsum([shape[axis] for shape in site.results])
+    return tuple(map(x.moved, np.split(x.codes, ends[:-1], axis)))
+
+
+def split_to_list(
+    site: Site, x: View, sizes: Array | None = None, *, axis: int = 0, keepdims: int = 1
+) -> list[View]:
+    if sizes is None and not keepdims:
+        return list(map(x.moved, np.moveaxis(x.codes, axis, 0)))
+    if sizes is not None and sizes.ndim:
+        starts = np.cumsum(sizes)[:-1]
+    else:
+        starts = np.arange(0, x.shape[axis], 1 if sizes is None else int(sizes))[1:]
+    return list(map(x.moved, np.split(x.codes, starts, axis)))
+
+
+def list_item(site: Site, parts: list[View], position: Array) -> View:
+    return parts[int(position.item())]
+
+
+def depth_to_space(site: Site, x: View, *, blocksize: int, mode: str = "DCR") -> View:
+    batch, _, rows, columns = x.shape
+    if mode == "DCR":
+        blocks = np.moveaxis(x.codes.reshape(batch, blocksize, blocksize, -1, rows, columns), 3, 1)
+    else:
+        blocks = x.codes.reshape(batch, -1, blocksize, blocksize, rows, columns)
+    return x.moved(blocks.transpose(0, 1, 4, 2, 5, 3).reshape(site.result))
+
+
+def concat(site: Site, *inputs: View | Array, axis: int) -> View:
+    parts = [part for part in inputs if 0 not in part.shape]
+    views = [part for part in parts if isinstance(part, View)]
+    if len(views) < len(parts):
+        raise UnsupportedError("joins a constant to the data; pad with zeros, or use a bias")
+    if len({view.source for view in views}) == 1:
+        return views[0].moved(np.concatenate([view.codes for view in views], axis))
+    layout = site.graph.layout(views[0], axis)
+    sources = [site.read(view, layout) for view in views]
+    return site.output(site.graph.concat(site.name, sources), layout)

@@ -1,0 +1,80 @@
+"""The one input and the one output of an ONNX model."""
+
+from dataclasses import dataclass
+from math import prod
+from pathlib import Path
+
+from onnx import GraphProto, TensorProto
+
+from tinyde_hls.errors import InputError
+from tinyde_hls.ir.arrays import Shape
+
+_MOST_INPUT_VALUES = 1 << 24  # in a batch: the importer follows each one through every layer
+
+
+@dataclass(frozen=True)
+class Ports:
+    input: str
+    output: str
+    sample_shape: Shape
+    batch_axis: int
+    fixed_batch: int | None
+
+    def input_shape(self, batch: int) -> Shape:
+        axis = self.batch_axis
+        return (*self.sample_shape[:axis], batch, *self.sample_shape[axis:])
+
+
+def find_ports(graph: GraphProto, stated_shape: Shape | None, path: Path) -> Ports:
+    """``stated_shape`` fills in the sizes that the file leaves dynamic."""
+    weights = {tensor.name for tensor in graph.initializer}
+    inputs = [port for port in graph.input if port.name not in weights]
+    if len(inputs) != 1:
+        raise InputError(
+            f"{path} takes {len(inputs)} inputs; export it with one tensor, and with its weights."
+        )
+    if len(graph.output) != 1:
+        raise InputError(
+            f"{path} returns {len(graph.output)} values where one tensor is needed; return one, "
+            "with any variances joined after the means (--head mean-variance)."
+        )
+    name, tensor = inputs[0].name, inputs[0].type.tensor_type
+    sizes = [axis.dim_value if axis.dim_value > 0 else None for axis in tensor.shape.dim]
+    if tensor.elem_type != TensorProto.FLOAT or not 2 <= len(sizes) <= 4:
+        kinds = {number: kind.lower() for kind, number in TensorProto.DataType.items()}
+        raise InputError(
+            f"{path} takes {kinds.get(tensor.elem_type, 'unknown')} values with {len(sizes)} axes; "
+            "export it for a batch of float32 samples, each with one to three axes."
+        )
+    # An LSTM reads [steps, batch, features].
+    batch_axis = int(any(n.op_type == "LSTM" and n.input[:1] == [name] for n in graph.node))
+    batch = sizes.pop(batch_axis)
+    shape = _sample_shape(sizes, stated_shape, path)
+    if (batch or 1) * prod(shape) > _MOST_INPUT_VALUES:
+        raise InputError(
+            f"{path} takes {batch or 1} samples of shape {shape} at once, and the limit is "
+            f"{_MOST_INPUT_VALUES:,} values; export it for one sample, or for smaller ones."
+        )
+    return Ports(name, graph.output[0].name, shape, batch_axis, batch)
+
+
+def _sample_shape(sizes: list[int | None], stated: Shape | None, path: Path) -> Shape:
+    known = tuple(size for size in sizes if size is not None)
+    described = ",".join(str(size or "?") for size in sizes)
+    if len(known) == len(sizes):
+        if stated is not None and prod(stated) != prod(known):
+            raise InputError(
+                f"--input-shape is {tuple(stated)}, but {path} takes {described}; drop "
+                "--input-shape."
+            )
+        return known
+    if (
+        stated is None
+        or len(stated) != len(sizes)
+        or any(size not in (None, given) for size, given in zip(sizes, stated, strict=True))
+    ):
+        raise InputError(
+            f"{path} takes samples of shape {described}; give that with each ? filled in as "
+            "--input-shape."
+        )
+    return tuple(stated)
