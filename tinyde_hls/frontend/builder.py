@@ -78,7 +78,7 @@ class GraphBuilder:
         return self.rearrange(name, source, self.elements(source).reshape(shape))
 
     def resample(self, name: str, source: str, rows: Reals, columns: Reals) -> str:
-        if all(np.array_equal(matrix, np.eye(len(matrix))) for matrix in (rows, columns)):
+        if all(np.array_equal(matrix, np.eye(min(matrix.shape))) for matrix in (rows, columns)):
             return source
         return self.add(Resample(name, source, rows.astype("float32"), columns.astype("float32")))
 

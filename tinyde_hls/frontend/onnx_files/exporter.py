@@ -46,7 +46,7 @@ def _standardized_input(op: Writer, model: Model) -> str:
 
 
 def _check_size(op: Writer) -> None:
-    size = sum(part.ByteSize() for part in (*op.constants, *op.nodes))
+    size = sum(constant.ByteSize() for constant in op.constants)
     if size > 0.99 * checker.MAXIMUM_PROTOBUF:
         raise InputError(
             f"The model takes {size / 2**30:.1f} GiB, and one ONNX file holds under 2 GiB; "

@@ -1,5 +1,6 @@
 """Importing an ONNX file, checked against a run of the file itself."""
 
+import shlex
 from dataclasses import dataclass
 from math import ceil
 from pathlib import Path
@@ -20,6 +21,7 @@ from tinyde_hls.frontend.onnx_files.patterns import fuse
 from tinyde_hls.frontend.onnx_files.ports import Ports, find_ports
 from tinyde_hls.frontend.onnx_files.reading import damaged, read_onnx
 from tinyde_hls.ir.arrays import Array, Shape
+from tinyde_hls.ir.float_graph import FloatGraph, Norm
 from tinyde_hls.nn.graph_module import GraphModule
 
 # A dynamic batch is traced at one size and checked at another, which shows any dependence on it.
@@ -42,13 +44,14 @@ def import_onnx(path: Path, input_shape: Shape | None = None) -> OnnxImport:
     imported, batch_axis = lower(calls, traced.shapes, ports)
     check_graph(imported.graph)
     _compare(imported, traced, ports, batch_axis, path)
-    return OnnxImport(imported, _folding_note(layers_with_folded_norms(model.graph), path))
+    folded = layers_with_folded_norms(model.graph)
+    return OnnxImport(imported, _folding_note(folded, imported.graph, path) if folded else None)
 
 
 def _traced(model: ModelProto, ports: Ports, path: Path) -> Trace:
     try:
         calls = find_calls(model.graph, ports)
-    except (TypeError, ValueError) as error:  # names that are not text, or attributes of no type
+    except (TypeError, ValueError) as error:  # an attribute of no type
         raise damaged(path, cause(error)) from error
     if any(call.operator == "Loop" for call in calls):  # it might never end
         check_operators(calls)
@@ -105,9 +108,11 @@ def _does_not_run(path: Path, ports: Ports, batch: int, error: Exception) -> Inp
     )
 
 
-def _folding_note(layers: list[str], path: Path) -> str | None:
-    if not layers:
-        return None
+def _folding_note(layers: list[str], graph: FloatGraph, path: Path) -> str:
+    # Training inserts norms only into a model that has none.
+    has_norms = any(isinstance(node, Norm) for node in graph.nodes)
+    training = "train members in the norms that are left" if has_norms else "train new ones"
+    command = f"tinyde-hls train --from {shlex.quote(str(path))} --data F --M N -o model.pt"
     others = f" and {len(layers) - 1} more" if len(layers) > 1 else ""
     call = 'torch.onnx.export(model.eval(), (x,), "model.onnx"'
     return (
@@ -115,5 +120,5 @@ def _folding_note(layers: list[str], path: Path) -> str | None:
         "members cannot differ there. To keep the norms, export again with one of\n"
         f"  {call}, dynamo=True, optimize=False)\n"
         f"  {call}, dynamo=False, do_constant_folding=False)\n"
-        f"or train new ones with `tinyde-hls train --from {path} --data F --M N -o model.pt`."
+        f"or {training} with `{command}`."
     )

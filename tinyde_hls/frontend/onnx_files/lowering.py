@@ -29,6 +29,7 @@ def lower(calls: Sequence[Call], shapes: dict[str, Shape], ports: Ports) -> tupl
 
     One error lists all the calls that cannot be translated.
     """
+    _check_batch_first(shapes, ports)
     return _Lowering(calls, shapes, ports).run()
 
 
@@ -132,6 +133,16 @@ class _Lowering:
         if shape[axis] != classes or np.prod(shape[axis:]) != classes * np.prod(positions):
             reason = UnsupportedError(f"works on axis {axis} of {shape}; put the classes on axis 1")
             raise _refusal([_problem(ending, reason)])
+
+
+def _check_batch_first(shapes: dict[str, Shape], ports: Ports) -> None:
+    """An exported Ensemble gives [M, B, ...], which would pass for one network's map."""
+    batch, shape = shapes[ports.input][0], shapes.get(ports.output, ())
+    if ports.batch_axis == 0 and len(shape) > 2 and shape[1] == batch != shape[0] > 1:
+        raise InputError(
+            f"The model gives shape {shape} for a batch of {batch}; return the batch first. Save a "
+            "module from tinyde_hls.ensemble with tinyde_hls.save, and not as ONNX."
+        )
 
 
 def _taking_its_map(graph: FloatGraph) -> FloatGraph:

@@ -59,8 +59,18 @@ def expand(site: Site, x: View, sizes: Array) -> View:
     return x.moved(np.broadcast_to(x.codes, site.result))
 
 
+def tile(site: Site, x: View, repeats: Array) -> View:
+    return x.moved(np.tile(x.codes, repeats))
+
+
 def gather(site: Site, x: View, indices: Array, *, axis: int = 0) -> View:
     return x.moved(x.codes.take(indices, axis))
+
+
+def gather_nd(site: Site, x: View, indices: Array, *, batch_dims: int = 0) -> View:
+    if batch_dims:
+        raise UnsupportedError(f"has batch_dims {batch_dims}; use the same indices for all samples")
+    return x.moved(x.codes[tuple(np.moveaxis(indices, -1, 0))])
 
 
 def slice_(
@@ -107,6 +117,12 @@ def depth_to_space(site: Site, x: View, *, blocksize: int, mode: str = "DCR") ->
     else:
         blocks = x.codes.reshape(batch, -1, blocksize, blocksize, rows, columns)
     return x.moved(blocks.transpose(0, 1, 4, 2, 5, 3).reshape(site.result))
+
+
+def space_to_depth(site: Site, x: View, *, blocksize: int) -> View:
+    batch, _, rows, columns = site.result
+    blocks = x.codes.reshape(batch, -1, rows, blocksize, columns, blocksize)
+    return x.moved(blocks.transpose(0, 3, 5, 1, 2, 4).reshape(site.result))
 
 
 def concat(site: Site, *inputs: View | Array, axis: int) -> View:

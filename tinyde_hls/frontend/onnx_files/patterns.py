@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -38,13 +39,17 @@ def fuse(calls: Sequence[Call], shapes: dict[str, Shape]) -> list[Call]:
     """Replace the last call of each pattern. Its other calls stay, but are no longer needed."""
     made_by: dict[str, Call] = {}
     curves: dict[str, dict[str, Array]] = {}
+    norms: dict[str, Call] = {}
     fused = []
     for call in calls:
         whole = (
             _activation(call, curves)
             or _layer_norm(call, made_by, shapes)
+            or _layer_norm_table(call, norms, shapes)
             or _group_norm(call, made_by, shapes)
         )
+        if whole and whole.operator == "LayerNormalization":
+            norms[whole.outputs[0]] = whole
         fused.append(whole or call)
         made_by.update(dict.fromkeys(call.outputs, call))
     return fused
@@ -106,7 +111,23 @@ def _layer_norm(call: Call, made_by: dict[str, Call], shapes: dict[str, Shape]) 
     # Leading axes of length 1, such as a batch of one, belong to neither side.
     axis = next((n for n in range(axis, len(kept)) if shapes[x][n] > 1), len(kept) - 1)
     attributes = {"axis": axis, "epsilon": eps}
-    return Call("LayerNormalization", call.layer, (x, np.ones(1)), attributes, call.outputs)
+    inputs = x, np.ones(1), np.zeros(1)
+    return Call("LayerNormalization", call.layer, inputs, attributes, call.outputs)
+
+
+def _layer_norm_table(call: Call, norms: dict[str, Call], shapes: dict[str, Shape]) -> Call | None:
+    """The gamma or beta that follows such a norm."""
+    if call.operator not in ("Mul", "Add") or len(call.sources) != 1:
+        return None
+    norm, shape = norms.get(call.sources[0]), shapes[call.sources[0]]
+    if norm is None or shapes[call.outputs[0]] != shape:
+        return None
+    (table,) = (value for value in call.inputs if isinstance(value, np.ndarray))
+    if table.size != prod(table.shape[norm.attributes["axis"] - len(shape) :]):
+        return None
+    gamma, beta = (np.asarray(value) for value in norm.inputs[1:])
+    tables = (gamma * table, beta * table) if call.operator == "Mul" else (gamma, beta + table)
+    return replace(norm, inputs=(norm.inputs[0], *tables), outputs=call.outputs)
 
 
 def _group_norm(call: Call, made_by: dict[str, Call], shapes: dict[str, Shape]) -> Call | None:

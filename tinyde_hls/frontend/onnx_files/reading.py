@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import onnx
 from onnx import ModelProto, TensorProto, external_data_helper, inliner
@@ -25,9 +26,11 @@ def read_onnx(path: Path) -> ModelProto:
     except Exception as error:
         raise damaged(path, "it cannot be parsed") from error
     _check_header(model, path)
-    for tensor in _stored_tensors(model):
-        if external_data_helper.uses_external_data(tensor):
-            _load_side_file(tensor, path)
+    for part in _parts(model):
+        if _has_broken_text(part):
+            raise damaged(path, "a name is not text")
+        if isinstance(part, TensorProto) and external_data_helper.uses_external_data(part):
+            _load_side_file(part, path)
     try:
         return inliner.inline_local_functions(model) if model.functions else model
     except Exception as error:
@@ -56,19 +59,24 @@ def _check_header(model: ModelProto, path: Path) -> None:
         )
 
 
-def _stored_tensors(part: object) -> Iterator[TensorProto]:
-    """In initializers, attributes, subgraphs and functions alike."""
-    if isinstance(part, TensorProto):
-        yield part
-    elif hasattr(part, "ListFields"):
-        for field, value in part.ListFields():
-            if field.message_type is not None:
-                for item in [value] if hasattr(value, "ListFields") else value:
-                    yield from _stored_tensors(item)
+def _parts(part: Any) -> Iterator[Any]:
+    """A protobuf message and all those in it: graphs, nodes, attributes, tensors and so on."""
+    yield part
+    for field, value in part.ListFields():
+        if field.type == field.TYPE_MESSAGE:
+            for item in [value] if hasattr(value, "ListFields") else value:
+                yield from _parts(item)
+
+
+def _has_broken_text(part: Any) -> bool:
+    """protobuf gives bytes for a string that is not UTF-8."""
+    values = (value for field, value in part.ListFields() if field.type == field.TYPE_STRING)
+    texts = (text for v in values for text in ([v] if isinstance(v, str | bytes) else v))
+    return any(isinstance(text, bytes) for text in texts)
 
 
 def _load_side_file(tensor: TensorProto, path: Path) -> None:
-    folder = path.parent.resolve()
+    folder = path.resolve().parent
     location = {entry.key: entry.value for entry in tensor.external_data}.get("location", "")
     try:
         side = (folder / location).resolve()
@@ -82,13 +90,13 @@ def _load_side_file(tensor: TensorProto, path: Path) -> None:
         )
     if not is_present:
         raise InputError(
-            f"{path} keeps weights in {path.parent / location}, which is missing; copy that file "
-            "along with the model."
+            f"{path} keeps weights in {side}, which is missing; copy that file along with the "
+            "model."
         )
     try:
         external_data_helper.load_external_data_for_tensor(tensor, str(folder))
     except Exception as error:
         raise InputError(
-            f"Cannot read '{tensor.name}' of {path} from {path.parent / location} "
-            f"({cause(error)}); copy or export both files again."
+            f"Cannot read '{tensor.name}' of {path} from {side} ({cause(error)}); copy or export "
+            "both files again."
         ) from error

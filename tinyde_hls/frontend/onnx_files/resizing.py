@@ -129,15 +129,15 @@ def _reduced(site: Site, x: View, reduction: Reduction, axes: Sequence[int]) -> 
         firsts = firsts.take([0], axis)
     layout = graph.own_layout(x)
     # Which axes of [batch, channels, *positions] go into one result.
-    results = np.arange(firsts.size).reshape(firsts.shape)
-    results = layout.arranged(np.broadcast_to(results, x.shape))
+    numbers = np.arange(firsts.size).reshape(firsts.shape)
+    results = layout.arranged(np.broadcast_to(numbers, x.shape))
     merged = [bool((results == results.take([0], n)).all()) for n in range(results.ndim)]
     if merged[0] and graph.batch > 1:
         raise BatchError
     kept = [1 if is_merged else size for is_merged, size in zip(merged, results.shape, strict=True)]
     channels, size = results.shape[1], map_size(results.shape[1:])
     if prod(kept) != firsts.size or (reduction == "max" and kept[1] != channels):
-        raise UnsupportedError(f"reduces axes {list(axes)} of {x.shape}; reduce rows or columns")
+        return _reduced_as_rows(site, x, reduction, axes)
 
     def matrix(length: int, outputs: int) -> Reals:
         if outputs == length:
@@ -154,3 +154,19 @@ def _reduced(site: Site, x: View, reduction: Reduction, axes: Sequence[int]) -> 
         source = graph.linear(site.name, source, matrix(channels, 1), None)
     shape = (*firsts.shape, 1)[: len(layout.shape)]
     return site.output(source, graph.layout(x.moved(firsts), layout.axis, shape))
+
+
+def _reduced_as_rows(site: Site, x: View, reduction: Reduction, axes: Sequence[int]) -> View:
+    """For any axes: the values of each result are first gathered into a channel of their own."""
+    graph, length = site.graph, prod(x.shape[axis] for axis in axes)
+    rows = np.moveaxis(x.codes, axes, range(-len(axes), 0)).reshape(-1, length)
+    if len(rows) % graph.batch:
+        raise BatchError
+    order = np.argsort(rows[:, 0] % graph.batch, kind="stable")
+    source = site.read(x.moved(rows[order].reshape(graph.batch, -1, length)))
+    if reduction == "max":
+        source = graph.add(MaxPool(site.name, source, Window((1, length))))
+    else:
+        weights = np.full((1, length), 1 / length if reduction == "mean" else 1)
+        source = graph.resample(site.name, source, np.ones((1, 1)), weights)
+    return View(source, graph.view(source).codes.ravel()[np.argsort(order)].reshape(site.result))

@@ -143,5 +143,5 @@ class Site:
 
 def _varies(array: Array, axis: int) -> bool:
     """Along the line through the array's first element."""
-    line = array[(*[0] * axis, slice(None), *[0] * (array.ndim - axis - 1))]
+    line = np.moveaxis(array, axis, -1)[(0,) * (array.ndim - 1)]
     return bool((line != line[0]).any())
