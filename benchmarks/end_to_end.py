@@ -16,14 +16,13 @@ from pathlib import Path
 
 import numpy as np
 from hls4ml_peer import compile_member
-from measuring import OUT, Figures, cli, equal_outputs, run_parts
+from measuring import OUT, Figures, cli, equal_outputs, measured, run_parts, trained
 from threadpoolctl import threadpool_limits
 
 import tinyde_hls
 from tinyde_hls import Dataset
 from tinyde_hls.design.folder import open_design
 from tinyde_hls.engines.batches import run_golden
-from tinyde_hls.tools import yosys
 
 INTERVAL = 5000
 HELD_OUT_SPLITS = 5
@@ -64,31 +63,10 @@ def mnist_engines(data: Path) -> Figures:
 
 def area(data: Path) -> Figures:
     figures: Figures = {}
-    images = Dataset(np.load(data / "mnist/test.npz")["x"][:16])
     for members in (8, 1):
-        folder = OUT / f"mnist_area_{members}"
-        design = tinyde_hls.generate(_mnist_model(data), folder, members=members, interval=INTERVAL)
-        facts = design.description
-        measured = tinyde_hls.predict(folder, images, engine="rtl")
-        sources = (folder / "rtl/files.f").read_text().split()
-        usage = yosys.synthesize(sources, facts["top"], folder / "rtl")
-        cycles = int(measured["interval_cycles"])
-        figures[f"M={members}"] = {
-            "interval": cycles,
-            "latency": int(measured["latency_cycles"]),
-            "yosys": usage,
-            "multiply_adds_per_dsp_cycle": facts["multiply_adds"] / usage.dsp / cycles,
-            "design.json": {
-                key: facts[key]
-                for key in (
-                    "multiply_adds",
-                    "weight_bits",
-                    "table_bits",
-                    "latency_cycles",
-                    "estimate",
-                )
-            },
-        }
+        found = measured(f"mnist_{members}", _mnist_model(data), members=members, interval=INTERVAL)
+        dsp_cycles = found["measured"]["dsp"] * found["measured"]["interval"]
+        figures[f"M={members}"] = found | {"per_dsp_cycle": found["multiply_adds"] / dsp_cycles}
     return figures
 
 
@@ -124,10 +102,7 @@ def golden_speed(data: Path) -> Figures:
 
 
 def _trained(name: str, arch: str, data: Path) -> Path:
-    model = OUT / f"{name}.pt"
-    if not model.exists():
-        cli("train", "--data", data, "--arch", arch, "--M", 8, "-o", model)
-    return model
+    return trained(name, "--data", data, "--arch", arch, "--M", 8)
 
 
 def _mnist_model(data: Path) -> Path:

@@ -4,14 +4,20 @@ import argparse
 import json
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+import tinyde_hls
+from tinyde_hls.design.folder import open_design
+from tinyde_hls.engines.simulators import RtlSimulator
 from tinyde_hls.ir.arrays import Array
+from tinyde_hls.verification.stimulus import Stimulus
 
 OUT = Path(__file__).resolve().parent / "out"
 
@@ -38,6 +44,40 @@ def cli(*arguments: object) -> float:
     command = [sys.executable, "-m", "tinyde_hls.cli.main", *map(str, arguments)]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     return time.perf_counter() - start
+
+
+def trained(name: str, *arguments: object) -> Path:
+    """The model that `train` makes with these arguments, unless it is there already."""
+    model = OUT / f"{name}.pt"
+    if not model.exists():
+        cli("train", *arguments, "-o", model)
+    return model
+
+
+def measured(name: str, model: Path, family: str | None = None, **options: Any) -> dict[str, Any]:
+    """A design's estimates, beside what Yosys, nextpnr and Verilator make of it."""
+    folder, record = OUT / name, OUT / f"{name}.measured.json"
+    if not record.exists():
+        facts = tinyde_hls.generate(model, folder, **options).description
+        design = open_design(folder)
+        stimulus = Stimulus(design, None)
+        with tempfile.TemporaryDirectory() as workspace:
+            simulator = RtlSimulator(design, Path(workspace), len(stimulus))
+            is_exact = np.array_equal(simulator.run(stimulus.batches()), stimulus.expected)
+        synthesis = tinyde_hls.synth(folder, family=family)
+        figures = {
+            **{key: facts[key] for key in ("lanes", "multiply_adds", "weight_bits", "table_bits")},
+            "estimated": facts["estimate"]
+            | {"latency": design.latency, "interval": design.interval},
+            "measured": synthesis.usage
+            | {"latency": simulator.latency, "interval": simulator.interval},
+            "every_bit_equal": is_exact,
+            "fits": synthesis.ok,
+            "clock_mhz": synthesis.clock_mhz,
+        }
+        record.write_text(json.dumps(figures, indent=2) + "\n")
+    found: dict[str, Any] = json.loads(record.read_text())
+    return found
 
 
 def equal_outputs(expected: dict[str, Array], found: dict[str, Array]) -> bool:

@@ -51,11 +51,16 @@ def build_design(seed: int, folder: Path) -> tuple[Design, Array, dict[str, Any]
     model = tinyde_hls.save(module, folder / "model.pt", calibration=x, head=head)
 
     wide = tinyde_hls.generate(model, folder / "wide", bits=16).path
-    error = np.abs(tinyde_hls.predict(wide, Dataset(x.numpy()))["members"] - eager).max()
+    golden = tinyde_hls.predict(wide, Dataset(x.numpy()))["members"]
+    error = np.abs(golden - eager.reshape(golden.shape)).max()
     options: dict[str, Any] = {
         "bits": choice([2, 4, 6, 8, 8, 8, 12, 16]),
         "lanes": choice([lanes for lanes in range(1, members + 1) if members % lanes == 0]),
         "outputs": choice(["summary", "all"]),
+        "style": choice(["folded", "folded", "folded", "unrolled"]),
+        "device": choice(
+            [None, None, "ecp5-85k,dsp=9999", "kv260", "xc7,lut=999999,dsp=9999,bram18=9999"]
+        ),
     }
     try:
         tinyde_hls.generate(model, folder / "design", interval=1, **options)

@@ -152,9 +152,9 @@ class RandomNetwork(nn.Module):
         kinds += ["group"] * (x[0].numel() > 11 and x.shape[1] % 2 == 0)
         offered = ["batch"]
         if kinds and self._random.random() < 0.25:
-            offered = self._random.choice([["batch"], []]) + [self._random.choice(kinds)]
+            offered = [*self._random.choice([["batch"], []]), self._random.choice(kinds)]
         chosen = [offered[member % len(offered)] for member in range(self._members)]
-        return EnsembleNorm(x.shape[1], self._members, chosen, 2 if "group" in chosen else 1)
+        return EnsembleNorm(x.shape[1], self._members, chosen, groups=2 if "group" in chosen else 1)
 
     def _pool(self, x: Tensor) -> nn.Module:
         choice = self._random.choice

@@ -1,7 +1,7 @@
 """Lints and builds library modules, and runs the benches on them.
 
-A case is a test with the mark ``module("tde_name")`` that calls ``bench.streams`` or
-``bench.pipeline``.
+A case is a test with the mark ``module("tde_name")`` that calls ``bench.streams``,
+``bench.pipeline`` or ``bench.logic``.
 """
 
 import re
@@ -59,6 +59,10 @@ class Bench:
         assert len({len(values) for values in (inputs | outputs).values()}) == 1
         job = PipelineJob(inputs, outputs, latency, enable, after_reset or {})
         self._run("pipeline_bench.steps", job, parameters, tables)
+
+    def logic(self, parameters, inputs, outputs):
+        """For a module without a clock."""
+        self._run("pipeline_bench.logic", PipelineJob(inputs, outputs, 0, "", {}), parameters, ())
 
     def _run(self, test, job, parameters, tables):
         values = dict(parameters) if isinstance(parameters, dict) else module_parameters(parameters)

@@ -62,7 +62,7 @@ class PipelineJob:
     inputs: dict[str, list[int]]
     outputs: dict[str, list[int | None]]
     latency: int
-    enable: str  # the port's name
+    enable: str  # the port's name, or several with spaces between
     after_reset: dict[str, int]  # outputs until the first step shows
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import cocotb
 from cocotb.clock import Clock
-from cocotb.triggers import FallingEdge, RisingEdge
+from cocotb.triggers import FallingEdge, RisingEdge, Timer
 
 from tinyde_hls.hw_tests.harness import PERIOD_NS
 from tinyde_hls.hw_tests.jobs import PipelineJob, read_module_job
@@ -30,6 +30,16 @@ async def steps(dut: Any) -> None:
             await bench.run(f"after a reset, {cut} steps", cut, stall_share=0.25)
 
 
+@cocotb.test()
+async def logic(dut: Any) -> None:
+    job = read_module_job(PipelineJob)
+    for step in range(max(map(len, job.outputs.values()))):
+        for port, values in job.inputs.items():
+            dut[port].value = values[step]
+        await Timer(PERIOD_NS, "ns")
+        _Bench(dut, job).check("no clock", step)
+
+
 class _Bench:
     """Writes and reads at falling edges, half a cycle away from the module's own."""
 
@@ -46,7 +56,7 @@ class _Bench:
             self._dut.rst_n.value = 1
         done = 0
         while True:
-            self._check(phase, done - self._job.latency)
+            self.check(phase, done - self._job.latency)
             if done == length - 1 + self._job.latency:
                 return
             enable = self._generator.random() >= stall_share
@@ -55,7 +65,8 @@ class _Bench:
 
     async def _cycle(self, enable: bool, step: int | None) -> None:
         """Inputs are noise whenever they must not matter."""
-        self._dut[self._job.enable].value = enable
+        for port in self._job.enable.split():
+            self._dut[port].value = enable
         for port, values in self._job.inputs.items():
             signal = self._dut[port]
             if step is not None and step < len(values):
@@ -64,7 +75,7 @@ class _Bench:
                 signal.value = self._generator.getrandbits(len(signal))
         await FallingEdge(self._dut.clk)
 
-    def _check(self, phase: str, step: int) -> None:
+    def check(self, phase: str, step: int) -> None:
         for port, values in self._job.outputs.items():
             expected = values[step] if step >= 0 else self._job.after_reset.get(port)
             if expected is not None:

@@ -7,7 +7,7 @@ import pytest
 
 from tinyde_hls.hw_tests.words import corners, draw, pack
 from tinyde_hls.ir.formats import CERTAIN, PROBABILITY_BITS, Range
-from tinyde_hls.schedule.kernels import ceil_log2
+from tinyde_hls.schedule.kernels import ceil_log2, divide_cycles
 
 
 def operands(generator, *ranges):
@@ -28,16 +28,47 @@ def test_multiply_past_64_bits(bench, generator):
     )
 
 
-@pytest.mark.module("tde_multiply_pair")
-@pytest.mark.parametrize("signed", [False, True], ids=["unsigned", "signed"])
-def test_multiply_pair_keeps_the_products_apart(bench, generator, signed):
-    pair = Range.of_width(8, signed=signed)
-    low, high, shared = operands(generator, pair, pair, Range.of_width(8, signed=True))
+@pytest.mark.module("tde_multiply_packed")
+@pytest.mark.parametrize(
+    ("xs", "ws", "bits", "signed"),
+    [(2, 1, 8, False), (1, 2, 8, True), (2, 2, 4, False), (2, 2, 4, True)],
+)
+def test_multiply_packed_keeps_the_products_apart(bench, generator, xs, ws, bits, signed):
+    codes, weights = Range.of_width(bits, signed=signed), Range.of_width(bits, signed=True)
+    drawn = operands(generator, *[codes] * xs, *[weights] * ws).T
+    x, w = drawn[:, :xs], drawn[:, xs:]
+    widths = {"X_BITS": bits, "X_SIGNED": signed, "W_BITS": bits, "PRODUCT_BITS": 2 * bits}
     bench.pipeline(
-        {"PAIR_BITS": 8, "PAIR_SIGNED": signed, "SHARED_BITS": 8, "PRODUCT_BITS": 16},
-        {"low": pack(low, 8), "high": pack(high, 8), "shared": pack(shared, 8)},
-        {"low_product": pack(low * shared, 16), "high_product": pack(high * shared, 16)},
+        {"XS": xs, "WS": ws, **widths},
+        {"x": pack(x, bits, xs), "w": pack(w, bits, ws)},
+        {"products": pack(w[:, :, None] * x[:, None], 2 * bits, ws * xs)},
         latency=3,
+    )
+
+
+@pytest.mark.module("tde_multiply_luts")
+@pytest.mark.parametrize("b_bits", [2, 7])
+def test_multiply_luts(bench, generator, b_bits):
+    a, b = operands(generator, *(Range.of_width(bits, signed=True) for bits in (9, b_bits)))
+    bench.pipeline(
+        {"A_BITS": 9, "B_BITS": b_bits},
+        {"a": pack(a, 9), "b": pack(b, b_bits)},
+        {"product": pack(a * b, 9 + b_bits)},
+        latency=2,
+    )
+
+
+@pytest.mark.module("tde_saturate")
+@pytest.mark.parametrize("signed", [False, True])
+def test_saturate(bench, generator, signed):
+    codes = Range.of_width(5, signed=signed)
+    x, *bounds = operands(generator, Range(-70, 70), codes, codes)
+    low, high = np.sort(bounds, axis=0)
+    bench.pipeline(
+        {"IN_BITS": 8, "OUT_BITS": 5, "SIGNED": signed},
+        {"x": pack(x, 8), "low": pack(low, 5), "high": pack(high, 5)},
+        {"y": pack(np.clip(x, low, high), 5)},
+        latency=1,
     )
 
 
@@ -64,7 +95,7 @@ def test_divide(bench, divisor, bits):
         {"DIVISOR": divisor, "X_BITS": bits, "Y_BITS": max(y).bit_length()},
         {"x": x},
         {"y": y},
-        latency=3,
+        latency=divide_cycles(divisor),
     )
 
 

@@ -18,8 +18,10 @@ from tinyde_hls.ir.int_graph import (
     Total,
     result_tensor,
 )
+from tinyde_hls.schedule.devices import XC7
 from tinyde_hls.schedule.kernels import CurveShape
 from tinyde_hls.schedule.operator_options import operator_options
+from tinyde_hls.schedule.options import Datapath
 from tinyde_hls.schedule.records import Table
 from tinyde_hls.schedule.tables import kernel_tables
 
@@ -41,7 +43,7 @@ def words(codes, flow):
 def check(bench, generator, op, tensors, choice, **timing):
     """Runs the schedule's option number ``choice`` for ``op`` against the golden model."""
     result = result_tensor(op, *tensors)
-    option = [*operator_options(op, tensors, result, LANES)][choice]
+    option = [*operator_options(op, tensors, result, Datapath(LANES, XC7, unrolled=False))][choice]
     ((kernel, sends),) = option.steps
     inputs = [draw(generator, t.range, (MEMBERS, FRAMES, *t.size, t.channels)) for t in tensors]
     ports = ["first_data", "second_data"] if inputs[1:] else ["in_data"]

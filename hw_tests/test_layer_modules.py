@@ -11,6 +11,7 @@ from tinyde_hls.hw_tests.words import draw, pack
 from tinyde_hls.ir.formats import Range
 from tinyde_hls.schedule.kernels import ClampUnit, DotUnit, PoolUnit, RescaleUnit
 from tinyde_hls.schedule.records import Table
+from tinyde_hls.schedule.rescale_options import HALF_STEP
 
 FRAMES = 8
 
@@ -34,6 +35,10 @@ DOTS = {
     "paired outputs": replace(
         DOT, taps=1, in_signed=True, out_bits=19, pair_lanes=False, pair_outputs=True
     ),
+    "four products to a multiplier": replace(
+        DOT, in_bits=4, weight_bits=4, product_bits=8, out_bits=13, pair_outputs=True
+    ),
+    "in LUTs": replace(DOT, taps=1, pair_lanes=False, in_luts=True, in_block=True, distant=True),
     "one wide product": DotUnit(1, 1, 1, 1, 1, 5, 16, True, 16, 32, 32, False, False),
 }
 
@@ -112,6 +117,7 @@ RESCALE = RescaleUnit(
     out_bits=8,
     low=-128,
     high=127,
+    product_cycles=3,
 )
 RESCALES = {
     "where the trunk ends": RESCALE,
@@ -124,6 +130,10 @@ RESCALES = {
         fixed_scale=256,
         low=3,
         high=200,
+        product_cycles=1,
+    ),
+    "unrolled, with bounds": replace(
+        RESCALE, items=4, folds=1, table_rows=3, product_cycles=2, bounded=True
     ),
 }
 
@@ -135,12 +145,12 @@ def test_rescale(bench, generator, kernel):
     passes = k.table_rows // k.folds
     entries = (passes, k.folds, k.table_lanes, k.items)
     scales = draw(generator, Range.of_width(k.scale_bits, signed=True), entries)
-    shifts = draw(generator, Range.of_width(k.shift_bits, signed=True), entries)
+    shifts = draw(generator, Range(-(2 ** (k.shift_bits - 1)), 1000), entries)
     exponents = generator.permutation(k.folds * k.items).reshape(k.folds, -1) % 2**k.exponent_bits
     codes = Range.of_width(k.in_bits, signed=k.in_signed)
     x = draw(generator, codes, (2 * FRAMES, passes, k.folds, k.in_lanes, k.items))
     # With an input of zero, these shifts are ties on both sides of zero.
-    shifts[0, :2, 0, 0] = np.array([11, -11]) << k.guard_bits - 1
+    shifts[0, 0, 0, :2] = np.array([11, -11]) << k.guard_bits - 1
     x[0] = 0
 
     @np.vectorize
@@ -150,9 +160,13 @@ def test_rescale(bench, generator, kernel):
 
     y = equation(x, k.fixed_scale or scales, k.min_exponent + exponents[:, None], shifts)
     assert {k.low, k.high} < set(y.flat)
+    bounds = np.sort(draw(generator, Range(k.low, k.high), (2, *entries)), axis=0)
+    if k.bounded:
+        y = np.clip(y, *bounds)
     tables = [
         Table("scales", scales.reshape(k.table_rows, -1), k.scale_bits, signed=True),
-        Table("shifts", shifts.reshape(k.table_rows, -1), k.shift_bits, signed=True),
+        Table("shifts", shifts.reshape(k.table_rows, -1) + HALF_STEP, k.shift_bits, signed=True),
+        Table("bounds", np.hstack(bounds.reshape(2, k.table_rows, -1)), k.out_bits, signed=True),
         Table("exponents", exponents, k.exponent_bits, signed=False),
     ]
     bench.streams(

@@ -5,7 +5,7 @@ import pytest
 
 from tinyde_hls.hw_tests.words import draw, pack
 from tinyde_hls.ir.formats import Range
-from tinyde_hls.schedule.kernels import Append, Binary, Fork, Narrow, Select, Widen
+from tinyde_hls.schedule.kernels import Append, Binary, Fifo, Fork, Narrow, Repeat, Select, Widen
 
 FRAMES = 4
 BITS = 7
@@ -13,16 +13,22 @@ CODES = Range.of_width(BITS, signed=False)
 
 
 @pytest.mark.module("tde_fifo")
-def test_fifo_rounds_its_depth_up(bench, generator):
+def test_fifo(bench, generator):
     words = pack(draw(generator, CODES, (FRAMES, 15)), BITS)
     bench.streams(
-        {"WIDTH": BITS, "DEPTH": 5},
+        Fifo(BITS, 5),
         {"in_data": words},
         {"out_data": words},
         frames=FRAMES,
-        latency=2,
-        capacity=8 + 1,
+        capacity=5 + 1,
     )
+
+
+@pytest.mark.module("tde_repeat")
+def test_repeat(bench, generator):
+    x = draw(generator, CODES, (FRAMES, 5))
+    outputs = {"out_data": pack(np.repeat(x, 3), BITS)}
+    bench.streams(Repeat(BITS, 3), {"in_data": pack(x, BITS)}, outputs, frames=FRAMES)
 
 
 @pytest.mark.module("tde_fork")

@@ -56,6 +56,23 @@ def test_rom(bench, generator):
     )
 
 
+@pytest.mark.module("tde_ram")
+@pytest.mark.parametrize("in_block", [False, True])
+def test_ram_reads_the_last_word_written(bench, generator, in_block):
+    words, stored, expected = pack(draw(generator, CODES, (STEPS,)), BITS), {}, []
+    write_at, read_at = np.arange(STEPS) % 6, (np.arange(STEPS) + 3) % 6
+    for word, to, source in zip(words, write_at, read_at, strict=True):
+        expected.append(stored.get(source))
+        stored[to] = word
+    bench.pipeline(
+        {"WIDTH": BITS, "DEPTH": 6, "IN_BLOCK": in_block},
+        {"write_at": write_at.tolist(), "in_data": words, "read_at": read_at.tolist()},
+        {"out_data": expected},
+        latency=1,
+        enable="read write",
+    )
+
+
 @pytest.mark.module("tde_table")
 def test_table_moves_on_with_each_valid_word(bench, generator):
     depth, entries = 5, 2

@@ -38,6 +38,9 @@ CASES = {
         tile=(1, 2),
         pad_lowest=True,
     ),
+    "a ring that is no power of two": Case(
+        (5, 9), Window((3, 2), pad_before=(1, 0)), tile=(1, 2), slices=2, words=3, frames=2
+    ),
     "slices, words and repeats": Case(
         (3, 3), Window((2, 2), stride=(1, 2)), tile=(2, 1), slices=2, words=2, repeats=3
     ),

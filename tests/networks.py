@@ -74,3 +74,34 @@ def small_mlp(outputs=2):
         nn.BatchNorm1d(4),
         nn.Linear(4, outputs),
     )
+
+
+class Residual(nn.Sequential):
+    def forward(self, x):
+        return super().forward(x) + x
+
+
+class FanOut(nn.Module):
+    """From 4 features to 9."""
+
+    def __init__(self):
+        super().__init__()
+        self.first, self.second = nn.Linear(4, 6), nn.Linear(6, 3)
+        self.norm = nn.BatchNorm1d(6)
+
+    def forward(self, x):
+        hidden = self.norm(self.first(x))
+        return torch.cat([self.second(hidden), hidden], 1)
+
+
+class LastState(nn.Module):
+    """From steps of 3 features to 4."""
+
+    def __init__(self, **options):
+        super().__init__()
+        self.lstm = nn.LSTM(3, 4, **options)
+
+    def forward(self, x):
+        if self.lstm.batch_first:
+            return self.lstm(x)[0][:, -1]
+        return self.lstm(x.transpose(0, 1))[0][-1]

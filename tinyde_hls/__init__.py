@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from tinyde_hls.commands.generate import generate
     from tinyde_hls.commands.predict import predict
     from tinyde_hls.commands.report import report
+    from tinyde_hls.commands.synth import synth
     from tinyde_hls.commands.train import train
     from tinyde_hls.commands.verify import verify
     from tinyde_hls.data import Dataset
@@ -37,6 +38,7 @@ __all__ = [
     "predict",
     "report",
     "save",
+    "synth",
     "train",
     "verify",
 ]

@@ -48,6 +48,13 @@ DESIGNS = {
     "regressor": (small_mlp, (5,), 6, {"head": "mean-variance", "lanes": 2, "interval": 8}),
     "wide values": (odd_windows, (4, 7, 6), 3, {"head": "values", "bits": 16, "lanes": 1}),
     "narrow binary": (odd_names, (2, 16), 5, {"head": "binary", "bits": 3, "outputs": "all"}),
+    "unrolled": (small_mlp, (5,), 4, {"head": "values", "style": "unrolled", "lanes": 2}),
+    "packed and in LUTs": (
+        small_cnn,
+        (2, 9, 8),
+        4,
+        {"bits": 4, "interval": 144, "device": "pynq-z2,dsp=36"},
+    ),
     "one member": (small_mlp, (5,), 1, {"bits": 2, "interval": 2}),
 }
 

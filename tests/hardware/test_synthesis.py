@@ -1,13 +1,31 @@
-"""Yosys reads the Verilog, and maps two products to each DSP."""
+"""`synth`: Yosys reads the Verilog, and maps it as the schedule counts."""
+
+import json
 
 import pytest
+from networks import compile_module, inputs, random_ensemble, small_mlp
 
 import tinyde_hls
-from tinyde_hls.tools import yosys
+from tinyde_hls.cli.main import main
 
 
-def test_a_design_takes_the_dsps_that_its_schedule_counts(cnn_checkpoint, tmp_path):
-    design = tinyde_hls.generate(cnn_checkpoint, tmp_path, lanes=2, interval=150).description
-    sources = (tmp_path / "rtl/files.f").read_text().split()
-    usage = yosys.synthesize(sources, design["top"], tmp_path / "rtl")
-    assert usage.dsp == pytest.approx(design["estimate"]["dsp"], abs=2)
+def test_a_design_takes_what_its_schedule_counts(cnn_checkpoint, tmp_path):
+    tinyde_hls.generate(cnn_checkpoint, tmp_path, lanes=2, interval=300, device="pynq-z2")
+    result = tinyde_hls.synth(tmp_path)
+    assert result.ok and result.clock_mhz is None
+    assert result.usage["lut"] == pytest.approx(result.estimate["lut"], rel=0.2)
+    assert result.usage["dsp"] == result.estimate["dsp"]
+    assert result.usage["bram18"] == result.estimate["bram18"]
+
+
+def test_an_ecp5_design_is_routed_and_a_broken_budget_fails(tmp_path, capsys):
+    x = inputs((5,))
+    options = {"head": "values", "bits": 4, "interval": 200, "device": "ecp5-85k"}
+    design = compile_module(random_ensemble(lambda: small_mlp(1), x, 2), x, tmp_path, **options)
+    facts = json.loads((design / "design.json").read_text())
+    facts["device"]["lut"] = 10
+    (design / "design.json").write_text(json.dumps(facts))
+    assert main(["synth", str(design)]) == 1
+    result = json.loads((design / "synth.json").read_text())
+    assert result["usage"]["dsp"] > 0 and result["clock_mhz"] > 20
+    assert "MHz on an ECP5-85K" in (shown := capsys.readouterr().out) and "does not fit" in shown

@@ -5,14 +5,16 @@ from pathlib import Path
 import numpy as np
 
 from tinyde_hls.backends.rendering import TEMPLATES, kernel_parameters, render
+from tinyde_hls.schedule.adder_networks import Adder, AdderNetwork
+from tinyde_hls.schedule.devices import XC7
 from tinyde_hls.schedule.kernels import GatherUnit, LineBuffer, ceil_log2
 from tinyde_hls.schedule.records import Flow, Schedule, Stage, Table
+from tinyde_hls.schedule.sharing import Term
 
-PART = "xc7z020clg400-1"  # the PYNQ-Z2's
 CLOCK_NS = 10
 DEFAULT_DEPTH = 2
 MAX_INLINE_ENTRIES = 1 << 15  # g++ needs gigabytes for the initializers of a large network
-_RENDERED = ("kernel.h", "kernel.cpp", "tables.h", "run_hls.tcl", "hls_config.cfg")
+_RENDERED = ("kernel.h", "kernel.cpp", "tables.h", "networks.h", "run_hls.tcl", "hls_config.cfg")
 
 
 def write_hls(schedule: Schedule, folder: Path) -> None:
@@ -21,6 +23,7 @@ def write_hls(schedule: Schedule, folder: Path) -> None:
     copies = {f"lib/{name}": f"lib/{name}" for name in headers} | {
         "testbench.cpp": "sim/testbench.cpp",
         "without_vitis/ap_axi_sdata.h": "sim/ap_axi_sdata.h",
+        "without_vitis/hls_stream.h": "sim/hls_stream.h",
     }
     for name, original in copies.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -33,8 +36,16 @@ def write_hls(schedule: Schedule, folder: Path) -> None:
         "dimensions": lambda table: "".join(f"[{size}]" for size in table.rows.shape),
         "initializer": _initializer,
         "has_own_file": _has_own_file,
+        "addition": _addition,
+        "term": _term,
     }
-    values = {"headers": headers, "depths": _depths(schedule), "part": PART, "clock_ns": CLOCK_NS}
+    values = {
+        "headers": headers,
+        "depths": _depths(schedule),
+        "fifos": schedule.fifos,
+        "part": schedule.family.part or XC7.part,  # Vitis knows no Lattice part
+        "clock_ns": CLOCK_NS,
+    }
     for table in filter(_has_own_file, schedule.tables):
         (folder / "tables").mkdir(exist_ok=True)
         (folder / "tables" / f"{table.name}.inc").write_bytes(_listing(table))
@@ -47,9 +58,10 @@ def _depths(schedule: Schedule) -> dict[str, int]:
     depths = {}
     for stage in schedule.stages:
         kernel = stage.kernel
-        waiting = 1 << kernel.ring_bits if isinstance(kernel, LineBuffer | GatherUnit) else 0
+        waiting = kernel.ring_words if isinstance(kernel, LineBuffer | GatherUnit) else 0
         for stream in stage.inputs.values():
-            depths[stream.name] = DEFAULT_DEPTH + schedule.fifos.get(stream.name, 0) + waiting
+            fifo = schedule.fifos.get(stream.name)
+            depths[stream.name] = DEFAULT_DEPTH + (fifo.depth if fifo else 0) + waiting
     return depths
 
 
@@ -61,6 +73,22 @@ def _config(stage: Stage) -> list[tuple[str, int | dict[str, int]]]:
 def _arguments(stage: Stage) -> str:
     streams = [stream.name for stream in (*stage.inputs.values(), *stage.outputs.values())]
     return ", ".join([*streams, *(table.name for table in stage.tables.values())])
+
+
+def _addition(adder: Adder, network: AdderNetwork, value: int) -> str:
+    terms = (_term(term, network) for term in adder.terms)
+    arguments = ", ".join(map(str, (*terms, *adder.starts, network.bits[value])))
+    return f"add{'4' * (len(adder.terms) == 4)}({arguments})"
+
+
+def _term(term: Term | None, network: AdderNetwork) -> str:
+    if term is None:
+        return "0"
+    value = f"v{term.value}"
+    if term.negative:
+        value = f"flip({value}, {network.bits[term.value]})"
+    shift = f" {'>>' if term.exponent < 0 else '<<'} {abs(term.exponent)}"
+    return value + shift * (term.exponent != 0)
 
 
 def _word_type(flow: Flow) -> str:

@@ -7,12 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
+from tinyde_hls.backends.adder_modules import module_values
 from tinyde_hls.backends.rendering import TEMPLATES, TOP, kernel_parameters, render
-from tinyde_hls.schedule.kernels import Kernel
+from tinyde_hls.schedule.devices import ECP5
+from tinyde_hls.schedule.kernels import Adders, Fifo, Kernel
 from tinyde_hls.schedule.records import Schedule, Stage, Stream, Table
 
 LIBRARY = TEMPLATES / "verilog" / "lib"
 PROBE = "tde_probe.sv"  # for simulation only, so not in files.f
+_DEFINES = "tinyde_defines.sv"  # first in files.f
 _CLOCKING = {"clk": "ap_clk", "rst_n": "ap_rst_n"}
 
 
@@ -20,19 +23,29 @@ def write_verilog(schedule: Schedule, folder: Path) -> None:
     filters = {
         "vector": lambda bits: f"[{bits - 1}:0]",
         "bindings": _bindings,
+        "bindings_in_line": _bindings_in_line,
+        "module": _module,
         "parameters": _parameters,
+        "fifo_parameters": module_parameters,
         "ports": lambda stage: _ports(stage, schedule.fifos),
         "fifo_ports": _fifo_ports,
         "probe_parameters": _probe_parameters,
     }
-    top = render("verilog/top.sv.j2", schedule, filters, fifos=schedule.fifos)
-    modules = library_closure(top)
+    texts = {}
+    for stage in schedule.stages:
+        if isinstance(stage.kernel, Adders):
+            values = {"stage": stage, "module": _module(stage), **module_values(stage.kernel)}
+            text = render("verilog/adders.sv.j2", schedule, filters, **values)
+            texts[f"{_module(stage)}.sv"] = text
+    texts[f"{TOP}.sv"] = render("verilog/top.sv.j2", schedule, filters, fifos=schedule.fifos)
+    library = library_closure("".join(texts.values()))
+    texts = {name: (LIBRARY / name).read_text() for name in library} | texts
+    if schedule.family == ECP5:
+        texts = {_DEFINES: "`define TDE_SPLIT_PRODUCTS\n"} | texts
     folder.mkdir()
-    for name in modules:
-        (folder / name).write_bytes((LIBRARY / name).read_bytes())
-    (folder / f"{TOP}.sv").write_text(top)
-    sources = [*(name for name in modules if name != PROBE), f"{TOP}.sv"]
-    (folder / "files.f").write_text("".join(f"{name}\n" for name in sources))
+    for name, text in texts.items():
+        (folder / name).write_text(text)
+    (folder / "files.f").write_text("".join(f"{name}\n" for name in texts if name != PROBE))
     for table in schedule.tables:
         (folder / f"{table.name}.mem").write_text(memory_text(table))
 
@@ -63,6 +76,11 @@ def module_parameters(kernel: Kernel) -> dict[str, int]:
     return flat
 
 
+def _module(stage: Stage) -> str:
+    is_generated = isinstance(stage.kernel, Adders)
+    return f"tinyde_{stage.name}" if is_generated else f"tde_{stage.kernel.module}"
+
+
 def _parameters(stage: Stage) -> dict[str, object]:
     files = {name.upper(): f'"{table.name}.mem"' for name, table in stage.tables.items()}
     return {**files, **module_parameters(stage.kernel)}
@@ -74,7 +92,7 @@ def _handshake(port: str, net: str) -> dict[str, str]:
     return {f"{port}_{signal}": f"{net}_{signal}" for signal in ("valid", "ready", "data")}
 
 
-def _ports(stage: Stage, fifos: Mapping[str, int]) -> dict[str, str]:
+def _ports(stage: Stage, fifos: Mapping[str, Fifo]) -> dict[str, str]:
     ports = dict(_CLOCKING)
     for port, stream in stage.inputs.items():
         ports |= _handshake(port, f"{stream.name}_queued" if stream.name in fifos else stream.name)
@@ -97,6 +115,12 @@ def _probe_parameters(stream: Stream) -> dict[str, object]:
     }
 
 
+def _bindings_in_line(values: Mapping[str, object]) -> str:
+    return ", ".join(f".{name}({value})" for name, value in values.items())
+
+
 def _bindings(values: Mapping[str, object]) -> str:
-    text = ", ".join(f".{name}({value})" for name, value in values.items())
-    return "\n      ".join(textwrap.wrap(text, 94, break_long_words=False, break_on_hyphens=False))
+    lines = textwrap.wrap(
+        _bindings_in_line(values), 94, break_long_words=False, break_on_hyphens=False
+    )
+    return "\n      ".join(lines)

@@ -52,6 +52,10 @@ def _run(command: str, arguments: dict[str, Any]) -> bool:
             return _show_verification(result)
         case "report":
             _show(result.table())
+        case "synth":
+            _show(result.table())
+            print(result.summary())
+            return bool(result.ok)
         case "export":
             print(f"Wrote {result}.")
         case "demo":

@@ -32,6 +32,7 @@ def build_parser() -> argparse.ArgumentParser:
         ("predict", "run a design or a model on data", _predict),
         ("verify", "check the C++ and the Verilog against the golden model", _verify),
         ("report", "compare float with fixed point", _report),
+        ("synth", "measure area with Yosys, and an ECP5's clock rate with nextpnr", _synth),
         ("export", "write an ensemble and its uncertainty head as ONNX", _export),
         ("demo", "train, generate, verify and report on scikit-learn's digits", _demo),
         ("doctor", "look for the external tools", _doctor),
@@ -63,8 +64,11 @@ def _generate(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", metavar="DIR", help="the design folder; default: build")
     _data(parser, "inputs to calibrate on; with labels, they also train missing members")
     add("--bits", type=int, metavar="N", help="of weights and activations, 2 to 16; default: 8")
-    add("--lanes", type=int, metavar="L", help="members side by side; divides M; default: M")
+    add("--lanes", type=int, metavar="L", help="members side by side; must divide M")
+    add("--style", choices=("folded", "unrolled"), help="unrolled makes each weight a constant")
     add("--interval", type=int, metavar="CYCLES", help="the most cycles between inputs")
+    devices = "pynq-z2, kv260, zcu104, ecp5-85k, or a budget such as xc7,lut=9000,dsp=40,bram18=50"
+    add("--device", metavar="NAME", help=f"the fastest design that fits {devices}")
     add("--outputs", choices=("summary", "all"), help="all adds each member's raw output")
     _model_options(parser)
 
@@ -92,6 +96,13 @@ def _report(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", metavar="DIR", help="the design folder")
     _data(parser, "test data", required=True)
     parser.add_argument("--ood", nargs="+", action="extend", metavar="F", help="foreign data sets")
+
+
+def _synth(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", metavar="DIR", help="the design folder")
+    add("--family", choices=("xc7", "xcup", "ecp5"), help="default: the design's")
+    add("--no-route", dest="route", action="store_false", help="skip nextpnr on an ECP5")
 
 
 def _export(parser: argparse.ArgumentParser) -> None:
@@ -122,7 +133,7 @@ def _model_options(parser: argparse.ArgumentParser) -> None:
     add("--arch-args", type=_json, metavar="JSON", help="keyword arguments for the architecture")
     add("--trust", action="store_true", help="allow model files that can run code when loaded")
     add("--input-shape", type=_shape, metavar="3,32,32", help="of one sample, channels first")
-    add("--task", metavar="T", help="classification or regression; default: inferred")
+    add("--task", metavar="T", help="classification, regression or segmentation; default: inferred")
     add("--head", help="what the outputs mean: logits, binary, values or mean-variance")
     add("--normalize", type=_scaling, metavar="MEAN:STD", help="the model's input scaling")
 

@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from rich.box import SIMPLE_HEAD
 from rich.table import Column, Table
 from rich.text import Text
 
 from tinyde_hls.commands.arguments import File, Files, as_paths, check_choice
 from tinyde_hls.data import Data, Dataset, Signature, read_data_for
+from tinyde_hls.design.description import Settings
 from tinyde_hls.design.folder import MODEL, write_design
 from tinyde_hls.design.replacing import replaceable_files, replacing
 from tinyde_hls.errors import InputError
@@ -22,6 +24,7 @@ from tinyde_hls.ir.model import Model
 from tinyde_hls.nn.norm import check_member_count
 from tinyde_hls.passes.pipeline import prepare
 from tinyde_hls.quantize.lowering import check_bits, quantize
+from tinyde_hls.schedule.devices import RESOURCE_NAMES, parse_device
 from tinyde_hls.schedule.plan import check_folding, plan
 from tinyde_hls.training.grow import add_members
 
@@ -36,24 +39,34 @@ class Generated:
     description: dict[str, Any]  # as in design.json
 
     def table(self) -> Table:
-        columns = (Column(name, justify="right") for name in ("Members", "Bits", "Cycles"))
-        table = Table(Column("Layer", overflow="fold"), "Operator", "Shape", *columns)
+        """Each layer's estimates. Its latency counts from the first input beat."""
+        titles = ("Interval", "Latency", "LUT", "FF", "DSP", "BRAM18")
+        columns = (Column(title, justify="right", no_wrap=True) for title in titles)
+        table = Table(
+            Column("Layer", overflow="fold"), "Operator", *columns, box=SIMPLE_HEAD, padding=0
+        )
         for layer in self.description["layers"]:
-            shape = layer["shape"][:1] if layer["shape"][1:] == [1, 1] else layer["shape"]
-            counts = (f"{layer[key]:,}" for key in ("members", "bits", "cycles"))
-            table.add_row(
-                Text(layer["name"]), layer["operator"], "x".join(map(str, shape)), *counts
+            counts = (
+                layer["interval_cycles"],
+                layer["latency_cycles"],
+                *layer["estimate"].values(),
             )
+            table.add_row(Text(layer["name"]), layer["operator"], *(f"{n:,}" for n in counts))
         return table
 
     def summary(self) -> str:
+        facts = self.description
+        budget = facts["device"] or {}
+        usage = ", ".join(
+            f"{count:,}{f' of {budget[name]:,}' if budget else ''} {RESOURCE_NAMES[name]}"
+            for name, count in facts["estimate"].items()
+        )
         return (
-            "Wrote {path}: M={members}, lanes {lanes}, {bits} bits, one input every "
+            "Wrote {path}: {style}, M={members}, lanes {lanes}, {bits} bits, one input every "
             "{interval_cycles:,} cycles.\n"
             "Stores {weight_bits:,} bits of shared weights and {table_bits:,} bits of tables.\n"
-            "Estimates: latency {latency_cycles:,} cycles, {lut:,} LUTs, {ff:,} FFs, {dsp:,} DSPs, "
-            "{bram18:,} BRAM18s."
-        ).format(path=self.path, **self.description, **self.description["estimate"])
+            "Estimates for {target}: latency {latency_cycles:,} cycles, {usage}."
+        ).format(path=self.path, target=budget.get("name", facts["family"]), usage=usage, **facts)
 
 
 def generate(
@@ -65,7 +78,9 @@ def generate(
     target: str | None = None,
     bits: int = 8,
     lanes: int | None = None,
+    style: str = "folded",
     interval: int | None = None,
+    device: str | None = None,
     outputs: str = "summary",
     options: ModelOptions | None = None,
 ) -> Generated:
@@ -77,13 +92,14 @@ def generate(
     paths, folder = as_paths(model), Path(output)
     check_bits(bits)
     check_choice("--outputs", outputs, ("summary", "all"))
+    check_choice("--style", style, ("folded", "unrolled"))
+    settings = Settings(bits, style, None if device is None else parse_device(device))
     if members is not None:
         check_member_count(members)
     replaceable_files(folder)
 
     source = load_model(paths, options or ModelOptions(), data=data, target=target)
     members = members or source.graph.members
-    lanes = members if lanes is None else lanes
     check_folding(members, lanes, interval)
     missing = members > source.graph.members
     dataset = None
@@ -103,12 +119,19 @@ def generate(
         )
 
     graph = quantize(replace(source, graph=prepare(source.graph, members)), samples, bits)
-    schedule = plan(graph, lanes, interval, all_outputs=outputs == "all")
+    schedule = plan(
+        graph,
+        lanes,
+        interval,
+        unrolled=style == "unrolled",
+        device=settings.device,
+        all_outputs=outputs == "all",
+    )
     with replacing(folder) as new:
         # With all its members, as this may be the file that was given.
         write_checkpoint(source, new / MODEL)
         kept = encode(graph.input, samples[:: -(-len(samples) // _KEPT_SAMPLES)])
-        description = write_design(new, graph, schedule, Signature.of(source), bits, kept)
+        description = write_design(new, graph, schedule, Signature.of(source), settings, kept)
     return Generated(folder, description)
 
 

@@ -1,25 +1,38 @@
 """design.json: what a host, a script or a person needs to know about a design."""
 
-from dataclasses import asdict
+from collections import defaultdict
+from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from typing import Any
 
 from tinyde_hls.backends.rendering import TOP
 from tinyde_hls.data import Signature
 from tinyde_hls.design.beats import BAD_FRAME_BIT, REJECT_BIT
-from tinyde_hls.ir.formats import Format
-from tinyde_hls.ir.int_graph import IntGraph, Op, RegressionHead, Rescale
-from tinyde_hls.schedule.area import design_area
-from tinyde_hls.schedule.latency import estimate_latency
+from tinyde_hls.ir.formats import Format, Range
+from tinyde_hls.ir.int_graph import Dot, IntGraph, RegressionHead, Rescale, Tensor
+from tinyde_hls.schedule.area import design_area, layer_areas
+from tinyde_hls.schedule.devices import Area, Device
+from tinyde_hls.schedule.folding import HEAD
+from tinyde_hls.schedule.latency import estimate_latencies
 from tinyde_hls.schedule.records import Schedule
 
 FORMAT = "tinyde-hls design"
 FORMAT_VERSION = 1
 
 
+@dataclass(frozen=True)
+class Settings:
+    """What the user asked for."""
+
+    bits: int
+    style: str
+    device: Device | None
+
+
 def describe(
-    graph: IntGraph, schedule: Schedule, signature: Signature, bits: int
+    graph: IntGraph, schedule: Schedule, signature: Signature, settings: Settings
 ) -> dict[str, Any]:
+    latencies, device = estimate_latencies(schedule), settings.device
     return {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
@@ -27,17 +40,20 @@ def describe(
         "top": TOP,
         "members": schedule.members,
         "lanes": schedule.lanes,
-        "bits": bits,
+        "bits": settings.bits,
+        "style": settings.style,
+        "family": schedule.family.name,
+        "device": device and {"name": device.name, **device.budget.counts()},
         "interval_cycles": schedule.interval,
-        "latency_cycles": estimate_latency(schedule),
+        "latency_cycles": latencies[schedule.stages[-1].name],
         "multiply_adds": graph.multiply_adds,
-        "weight_bits": _stored_bits(schedule, {"weights"}),
+        "weight_bits": _stored_bits(schedule, {"weights"}) + _unrolled_bits(graph, settings),
         "table_bits": _stored_bits(schedule, {"scales", "shifts", "exponents"}),
-        "estimate": {name: round(count) for name, count in asdict(design_area(schedule)).items()},
+        "estimate": design_area(schedule).counts(),
         "model": asdict(signature),
         "input": _input(graph, schedule),
         "output": _output(graph, schedule),
-        "layers": [_layer(graph, schedule, op) for op in graph.ops],
+        "layers": _layers(graph, schedule, latencies),
         "probes": [
             {"stream": s.name, "layer": s.tensor, "lanes": s.flow.lanes, "width": s.flow.width}
             for s in schedule.streams
@@ -54,6 +70,13 @@ def describe(
 def _stored_bits(schedule: Schedule, kinds: set[str]) -> int:
     tables = (t for stage in schedule.stages for kind, t in stage.tables.items() if kind in kinds)
     return sum(table.rows.size * table.bits for table in tables)
+
+
+def _unrolled_bits(graph: IntGraph, settings: Settings) -> int:
+    weights = [
+        op.weight for op in graph.ops if isinstance(op, Dot) and settings.style == "unrolled"
+    ]
+    return sum(weight.size * Range.holding(weight).signed_bits for weight in weights)
 
 
 def _input(graph: IntGraph, schedule: Schedule) -> dict[str, Any]:
@@ -80,16 +103,30 @@ def _output(graph: IntGraph, schedule: Schedule) -> dict[str, Any]:
     return output
 
 
-def _layer(graph: IntGraph, schedule: Schedule, op: Op) -> dict[str, Any]:
-    tensor = graph.tensors[op.name]
-    stages = [stage for stage in schedule.stages if stage.layer == op.name]
-    fraction_bits = op.fraction_bits if isinstance(op, Rescale) else None
-    return {
-        "name": op.name,
-        "operator": type(op).__name__,
-        "shape": [tensor.channels, *tensor.size],
-        "members": tensor.members,
-        "bits": tensor.range.bits,
-        "format": None if fraction_bits is None else Format(tensor.range, fraction_bits).fxp,
-        "cycles": max(stage.cycles for stage in stages),
-    }
+def _layers(graph: IntGraph, schedule: Schedule, latencies: dict[str, int]) -> list[dict[str, Any]]:
+    """With the input port and the head. A Clamp that is part of its norm has no stage."""
+    areas, tensors = layer_areas(schedule), graph.tensors
+    stages = defaultdict(list)
+    for stage in schedule.stages:
+        stages[stage.layer].append(stage)
+
+    def layer(
+        name: str, operator: str, tensor: Tensor, fraction_bits: int | None
+    ) -> dict[str, Any]:
+        return {
+            "name": name,
+            "operator": operator,
+            "shape": [tensor.channels, *tensor.size],
+            "members": tensor.members,
+            "bits": tensor.range.bits,
+            "format": None if fraction_bits is None else Format(tensor.range, fraction_bits).fxp,
+            "interval_cycles": max((stage.cycles for stage in stages[name]), default=0),
+            "latency_cycles": max((latencies[stage.name] for stage in stages[name]), default=0),
+            "estimate": areas.get(name, Area()).counts(),
+        }
+
+    layers = [layer(graph.input.name, "Input", graph.input.tensor, None)]
+    for op in graph.ops:
+        fraction_bits = op.fraction_bits if isinstance(op, Rescale) else None
+        layers.append(layer(op.name, type(op).__name__, tensors[op.name], fraction_bits))
+    return [*layers, layer(HEAD, "Head", tensors[graph.head.source], graph.head.fraction_bits)]

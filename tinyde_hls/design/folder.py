@@ -13,7 +13,7 @@ from tinyde_hls.backends.hls import write_hls
 from tinyde_hls.backends.verilog import write_verilog
 from tinyde_hls.data import Signature
 from tinyde_hls.design.beats import pack_frames, pack_results
-from tinyde_hls.design.description import FORMAT, FORMAT_VERSION, describe
+from tinyde_hls.design.description import FORMAT, FORMAT_VERSION, Settings, describe
 from tinyde_hls.design.graph_file import compact, read_graph, write_graph
 from tinyde_hls.errors import InputError
 from tinyde_hls.golden import model as golden
@@ -79,7 +79,7 @@ def write_design(
     graph: IntGraph,
     schedule: Schedule,
     signature: Signature,
-    bits: int,
+    settings: Settings,
     samples: Codes,
 ) -> dict[str, Any]:
     """Fills a new folder, and returns its design.json. The files already there count as its own."""
@@ -92,7 +92,7 @@ def write_design(
     tables: dict[str, Any] = {table.name: compact(table.rows) for table in schedule.tables}
     np.savez(folder / _REFERENCE, samples=compact(samples), **tables)
     files = sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
-    description = describe(graph, schedule, signature, bits) | {"files": files}
+    description = describe(graph, schedule, signature, settings) | {"files": files}
     (folder / DESCRIPTION).write_text(json.dumps(description, indent=2) + "\n")
     return description
 

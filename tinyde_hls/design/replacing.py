@@ -10,7 +10,7 @@ from pathlib import Path
 from tinyde_hls.design.folder import DESCRIPTION, read_description
 from tinyde_hls.errors import InputError
 
-REPORT, JUNIT, WAVEFORM = "report.json", "verify.xml", "verify.vcd"
+REPORT, SYNTHESIS, JUNIT, WAVEFORM = "report.json", "synth.json", "verify.xml", "verify.vcd"
 
 
 def replaceable_files(folder: Path) -> set[str]:
@@ -22,7 +22,8 @@ def replaceable_files(folder: Path) -> set[str]:
             f"{folder} exists and is not a design folder. Choose a new or empty folder with -o."
         )
     # Results about the old design would mislead beside the new one.
-    return {DESCRIPTION, REPORT, JUNIT, WAVEFORM, *read_description(folder).get("files", ())}
+    results = (REPORT, SYNTHESIS, JUNIT, WAVEFORM)
+    return {DESCRIPTION, *results, *read_description(folder).get("files", ())}
 
 
 @contextmanager

@@ -97,11 +97,11 @@ def optimization(design: Design, frames: int) -> str:
     return "-O1" if work > _WORK_WORTH_OPTIMIZING else "-O0"
 
 
-def rtl_sources(design: Design) -> list[Path]:
-    """With the probe module, which only simulation needs."""
+def rtl_sources(design: Design, *, with_probe: bool = True) -> list[Path]:
+    """Only simulation needs the probe module."""
     folder = design.path / "rtl"
     _require_files(folder, ["files.f", *(f"{table.name}.mem" for table in design.tables)])
-    return _require_files(folder, [PROBE, *(folder / "files.f").read_text().split()])
+    return _require_files(folder, [PROBE] * with_probe + (folder / "files.f").read_text().split())
 
 
 def _require_files(folder: Path, names: list[str]) -> list[Path]:

@@ -12,23 +12,39 @@ from collections.abc import Sequence
 from math import ceil
 
 from tinyde_hls.schedule import kernels as k
+from tinyde_hls.schedule.devices import ECP5, Family
 from tinyde_hls.schedule.gathers import gather_pace
-from tinyde_hls.schedule.line_buffers import kernel_pace
+from tinyde_hls.schedule.line_buffers import kernel_pace, memory_depth
 from tinyde_hls.schedule.records import Stage
 
-FIFO_LATENCY = 2
 _SPARE_WORDS = 2  # for the rounding of each word's time to a cycle
 
 
-def size_fifos(stages: Sequence[Stage]) -> dict[str, int]:
-    """The depth of each stream that needs a FIFO, by its name."""
+def size_fifos(stages: Sequence[Stage], family: Family) -> dict[str, k.Fifo]:
+    """For each stream that needs one, by its name."""
     depths = Counter[str]()
     for stage in stages:
         depths.update(_burst_depths(stage))
+        # A FIFO's ready is a register. An ECP5 is too slow to stall several large stages at once.
+        if family == ECP5 and isinstance(stage.kernel, k.LineBuffer | k.DotUnit | k.Softmax):
+            depths.update({stream.name: _SPARE_WORDS for stream in stage.outputs.values()})
+    slots = stages[-2]
+    if isinstance(slots.kernel, k.Slots) and slots.kernel.total_beats == 1:
+        del depths[slots.inputs["in"].name]  # the port takes such a result as it comes
     interval = max(stage.cycles for stage in stages)
     # A stalled pipeline's registers may be empty, so the depths must also do without latencies.
-    depths.update(_branch_depths(stages, depths, 1 / interval) | _branch_depths(stages, depths, 0))
-    return dict(depths)
+    branches = _branch_depths(stages, set(), 0)
+    # Each new FIFO delays its own branch, which the other may then have to wait for.
+    queued = None
+    while queued != (queued := {*depths, *branches}):
+        branches |= _branch_depths(stages, queued, 1 / interval)
+    depths.update(branches)
+    streams = (stream for stage in stages for stream in stage.outputs.values())
+    return {
+        stream.name: k.Fifo(stream.flow.bits, memory_depth(depths[stream.name]))
+        for stream in streams
+        if stream.name in depths
+    }
 
 
 def _burst_depths(stage: Stage) -> dict[str, int]:
@@ -47,7 +63,7 @@ def _burst_depths(stage: Stage) -> dict[str, int]:
             return {}
 
 
-def _branch_depths(stages: Sequence[Stage], bursts: Counter[str], cycle: float) -> Counter[str]:
+def _branch_depths(stages: Sequence[Stage], queued: set[str], cycle: float) -> Counter[str]:
     """Times are in intervals before the output, and ``cycle`` is one cycle's share of one."""
     depths = Counter[str]()
     due = {"y": 0.0}
@@ -58,7 +74,7 @@ def _branch_depths(stages: Sequence[Stage], bursts: Counter[str], cycle: float) 
                 depths[stream.name] = ceil(wait * stream.flow.words) + _SPARE_WORDS
         start = earliest + _lag(stage) + stage.kernel.latency * cycle
         for stream in stage.inputs.values():
-            due[stream.name] = start + FIFO_LATENCY * cycle * (stream.name in bursts)
+            due[stream.name] = start + k.Fifo.latency * cycle * (stream.name in queued)
     return depths
 
 
@@ -71,7 +87,7 @@ def _lag(stage: Stage) -> float:
             return kernel_pace(kernel).lag
         case k.GatherUnit():
             return gather_pace(kernel, {name: t.rows for name, t in stage.tables.items()}).lag
-        case k.Narrow() | k.Slots():
+        case k.Narrow() | k.Slots() | k.Repeat() | k.Digits():
             return 1 / words
         case k.Append():
             return kernel.first_words / words

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 from math import ceil, log
 
@@ -16,7 +17,6 @@ from tinyde_hls.ir.int_graph import (
     IntGraph,
     RegressionHead,
 )
-from tinyde_hls.ir.window import Window
 from tinyde_hls.schedule.kernels import (
     Binary,
     ClassScores,
@@ -26,12 +26,12 @@ from tinyde_hls.schedule.kernels import (
     Slots,
     Softmax,
 )
-from tinyde_hls.schedule.line_buffers import line_buffer
+from tinyde_hls.schedule.line_buffers import repeat_step
 from tinyde_hls.schedule.options import MAX_BEAT_BITS, Option, Step, divisors, tensor_flow
 from tinyde_hls.schedule.records import Flow, OutputPort
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class HeadOption(Option):
     """``steps`` ends with the scores. The raw outputs, if wanted, branch off from ``reads``."""
 
@@ -45,9 +45,13 @@ class HeadOption(Option):
         raw_beats = self.raw_slots.total_beats if self.raw_slots else 0
         return self.positions * (raw_beats + self.score_slots.total_beats) + 1
 
-    @property
+    @cached_property
     def cycles(self) -> int:
-        return max(super().cycles, self.beats)
+        return max(self.beats, *(flow.words for flow in self.flows))
+
+    @property
+    def delay(self) -> int:
+        return self.flows[-2].words + self.beats
 
 
 def head_options(graph: IntGraph, lanes: int, *, all_outputs: bool) -> Iterator[HeadOption]:
@@ -62,7 +66,7 @@ def head_options(graph: IntGraph, lanes: int, *, all_outputs: bool) -> Iterator[
         steps: list[Step] = []
         if head_lanes < lanes:
             parts = lanes // head_lanes
-            steps.append(line_buffer(reads, raw.size, Window(), words=folds, repeats=parts))
+            steps.append(repeat_step(reads, raw.size, words=folds, times=parts))
             steps.append((Select(parts, scored.bits, folds), scored))
         if isinstance(head, ClassHead):
             steps += _class_steps(head, scored, passes, folds)

@@ -4,19 +4,39 @@ templates/verilog/lib explains them. ``latency`` is in cycles, from the last wor
 needs.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
 
 from tinyde_hls.ir.curve import Curve
 from tinyde_hls.ir.formats import CELL_FRACTION_BITS, GATE, GUARD_BITS, PROBABILITY_BITS, Range
+from tinyde_hls.schedule.adder_networks import AdderNetwork
 
 LSTM_CELL_CYCLES = 21
 
 
 def ceil_log2(count: int) -> int:
     return (count - 1).bit_length()
+
+
+def divide_cycles(divisor: int) -> int:
+    return 1 if divisor.bit_count() == 1 else 3
+
+
+@dataclass(frozen=True)
+class Stores:
+    """A kernel with one large memory, which is in block RAM or in LUTs."""
+
+    in_block: bool = field(default=False, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Fifo(Stores):
+    module: ClassVar = "fifo"
+    latency: ClassVar = 2
+    width: int
+    depth: int
 
 
 @dataclass(frozen=True)
@@ -70,9 +90,17 @@ class Narrow:
 
 
 @dataclass(frozen=True)
-class LineBuffer:
+class Repeat:
+    module: ClassVar = "repeat"
+    latency: ClassVar = 1
+    width: int
+    times: int
+
+
+@dataclass(frozen=True)
+class LineBuffer(Stores):
     module: ClassVar = "window"
-    latency: ClassVar = 2
+    latency: ClassVar = 4
     items: int
     bits: int
     rows: int
@@ -93,7 +121,7 @@ class LineBuffer:
     pad_top: int
     pad_left: int
     pad_lowest: bool
-    ring_bits: int
+    ring_words: int
 
     @property
     def taps(self) -> int:
@@ -106,7 +134,7 @@ class LineBuffer:
 
 
 @dataclass(frozen=True)
-class DotUnit:
+class DotUnit(Stores):
     module: ClassVar[str] = "dot"
     lanes: int
     taps: int
@@ -121,6 +149,8 @@ class DotUnit:
     out_bits: int
     pair_lanes: bool
     pair_outputs: bool
+    in_luts: bool = field(default=False, kw_only=True)
+    distant: bool = field(default=False, kw_only=True)
 
     @property
     def is_paired(self) -> bool:
@@ -128,7 +158,52 @@ class DotUnit:
 
     @property
     def latency(self) -> int:
-        return ceil_log2(self.taps * self.items) + 4 + self.is_paired
+        return ceil_log2(self.taps * self.items) + 4 + self.is_paired + self.distant
+
+
+@dataclass(frozen=True)
+class Digits:
+    module: ClassVar = "digits"
+    items: int
+    bits: int
+    signed: bool
+    digits: int
+    digit_bits: int
+
+    @property
+    def latency(self) -> int:
+        return int(self.digits > 1)
+
+
+@dataclass(frozen=True)
+class Adders:
+    """Has a generated module of its own, in place of a library one."""
+
+    module: ClassVar = "adders"
+    lanes: int
+    taps: int
+    items: int
+    outputs: int
+    in_bits: int
+    out_bits: int
+    lowest_code: int  # which tde_digits took off the inputs
+    network: AdderNetwork
+
+    @property
+    def latency(self) -> int:
+        return self.network.cycles
+
+
+@dataclass(frozen=True)
+class Horner:
+    module: ClassVar = "horner"
+    latency: ClassVar = 0
+    lanes: int
+    items: int
+    in_bits: int
+    bits: int
+    digits: int
+    digit_bits: int
 
 
 @dataclass(frozen=True)
@@ -178,7 +253,7 @@ class LstmUnit(DotUnit):
 
 
 @dataclass(frozen=True)
-class GatherUnit:
+class GatherUnit(Stores):
     module: ClassVar = "gather"
     items: int
     bits: int
@@ -199,6 +274,10 @@ class GatherUnit:
     @property
     def taps(self) -> int:
         return self.row_taps * self.column_taps
+
+    @property
+    def ring_words(self) -> int:
+        return 1 << self.ring_bits
 
     @property
     def latency(self) -> int:
@@ -247,7 +326,6 @@ class ClampUnit:
 @dataclass(frozen=True)
 class RescaleUnit:
     module: ClassVar = "rescale"
-    latency: ClassVar = 6
     lanes: int
     in_lanes: int
     table_lanes: int
@@ -265,7 +343,13 @@ class RescaleUnit:
     out_bits: int
     low: int
     high: int
+    product_cycles: int
+    bounded: bool = False
     guard_bits: int = GUARD_BITS
+
+    @property
+    def latency(self) -> int:
+        return self.product_cycles + 2 + (self.product_cycles == 3 or self.folds > 1)
 
 
 @dataclass(frozen=True)
@@ -322,7 +406,8 @@ class ClassScores:
 
     @property
     def latency(self) -> int:
-        return ceil_log2(self.lanes) + ceil_log2(self.items) + 21
+        divisions = 2 * divide_cycles(self.lanes * self.passes)
+        return ceil_log2(self.lanes) + ceil_log2(self.items) + divisions + 15
 
 
 @dataclass(frozen=True)
@@ -341,7 +426,8 @@ class RegressionScores:
 
     @property
     def latency(self) -> int:
-        return ceil_log2(self.lanes) + 10 + 6 * self.has_variance
+        division = divide_cycles(self.lanes * self.passes)
+        return ceil_log2(self.lanes) + division + 6 + 3 * self.has_variance
 
 
 @dataclass(frozen=True)
@@ -390,8 +476,13 @@ Kernel = (
     Receive
     | Widen
     | Narrow
+    | Fifo
+    | Repeat
     | LineBuffer
     | DotUnit
+    | Digits
+    | Adders
+    | Horner
     | PoolUnit
     | LstmUnit
     | GatherUnit

@@ -10,23 +10,24 @@ import numpy as np
 
 from tinyde_hls.ir.arrays import Codes
 from tinyde_hls.schedule import kernels as k
-from tinyde_hls.schedule.fifos import FIFO_LATENCY
 from tinyde_hls.schedule.gathers import newest_addresses
 from tinyde_hls.schedule.line_buffers import geometry, newest_positions
 from tinyde_hls.schedule.records import Schedule, Stage
 
 
-def estimate_latency(schedule: Schedule) -> int:
-    """Cycles from the first input beat to the last output beat."""
+def estimate_latencies(schedule: Schedule) -> dict[str, int]:
+    """For each stage, the cycles from the first input beat to its last word."""
+    latencies = {}
     times = {"x": np.arange(schedule.input_port.beats)}
     for stage in schedule.stages:
         arrivals = [
-            times.pop(stream.name) + FIFO_LATENCY * (stream.name in schedule.fifos)
+            times.pop(stream.name) + k.Fifo.latency * (stream.name in schedule.fifos)
             for stream in stage.inputs.values()
         ]
         sent = _send_times(stage, arrivals) + stage.kernel.latency
         times |= {stream.name: sent for stream in stage.outputs.values()}
-    return int(times["y"][-1])
+        latencies[stage.name] = int(sent[-1])
+    return latencies
 
 
 def _paced(ready: Codes, cycles: int = 1) -> Codes:
@@ -64,6 +65,8 @@ def _send_times(stage: Stage, arrivals: list[Codes]) -> Codes:
         case k.DotUnit() | k.PoolUnit() | k.ClampUnit() | k.RescaleUnit() | k.Select() | k.Binary():
             return _resampled(times, words)
         case k.Receive() | k.Widen() | k.Narrow() | k.Fork() | k.Slots() | k.LookupUnit():
+            return _resampled(times, words)
+        case k.Repeat() | k.Digits() | k.Adders() | k.Horner() | k.Fifo():
             return _resampled(times, words)
         case _:
             assert_never(kernel)

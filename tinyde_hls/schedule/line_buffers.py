@@ -8,10 +8,10 @@ import numpy as np
 
 from tinyde_hls.ir.arrays import Codes
 from tinyde_hls.ir.window import Pair, Window
-from tinyde_hls.schedule.kernels import LineBuffer, ceil_log2
+from tinyde_hls.schedule.kernels import LineBuffer, Repeat, ceil_log2
 from tinyde_hls.schedule.records import Flow
 
-TURNAROUND_WORDS = 4  # cycles from a write to its read, and from a read to its slot's release
+TURNAROUND_WORDS = 8  # cycles from a write to its read, and from a read to its slot's release
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,22 @@ def steady_pace(inputs: int, newest: Codes, oldest: Codes) -> Pace:
     return Pace(lag / inputs, float((starts + lag + spacing - oldest).max()))
 
 
-def ring_bits(backlog_words: float) -> int:
-    return ceil_log2(ceil(backlog_words) + TURNAROUND_WORDS)
+def memory_depth(words: int) -> int:
+    """Rounded up where that is free, as LUTs hold 64 words each."""
+    return 1 << ceil_log2(max(2, words)) if words <= 64 else -(-words // 64) * 64
+
+
+def ring_words(backlog_words: float) -> int:
+    return memory_depth(ceil(backlog_words) + TURNAROUND_WORDS)
+
+
+def repeat_step(
+    flow: Flow, size: Pair, *, words: int, times: int
+) -> tuple[LineBuffer | Repeat, Flow]:
+    """Sends each run of ``words`` so many times."""
+    if words == 1:
+        return Repeat(flow.bits, times), replace(flow, words=flow.words * times)
+    return line_buffer(flow, size, Window(), words=words, repeats=times)
 
 
 def line_buffer(
@@ -47,7 +61,7 @@ def line_buffer(
     """A line buffer on a map of ``size`` whose slices have ``words`` each, and what it sends."""
     position_words = flow.words // (size[0] * size[1])
     out_rows, out_columns = window.output_size(size)
-    ring_words = _window_pace(size, window, (out_rows, out_columns)).backlog * position_words
+    backlog = _window_pace(size, window, (out_rows, out_columns)).backlog * position_words
     kernel = LineBuffer(
         flow.items,
         flow.range.bits,
@@ -63,7 +77,7 @@ def line_buffer(
         *window.dilation,
         *window.pad_before,
         pad_lowest,
-        ring_bits(ring_words),
+        ring_words(backlog),
     )
     sent = out_rows * out_columns * kernel.slices * repeats * kernel.steps
     return kernel, replace(flow, words=sent, taps=kernel.taps)

@@ -1,20 +1,30 @@
 """What a way to fold an operator is, and how streams of unlike widths meet."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from math import gcd, lcm
 
 from tinyde_hls.ir.int_graph import Tensor
+from tinyde_hls.schedule.devices import Family
 from tinyde_hls.schedule.kernels import Append, Kernel, Narrow, Widen, busy_cycles
 from tinyde_hls.schedule.records import MAX_CYCLES, MAX_WORD_ITEMS, Flow
 
-DSP_WIDE_BITS, DSP_NARROW_BITS = 25, 18  # the signed ports of a DSP48E1
 MAX_BEAT_BITS = 1024
 
 Step = tuple[Kernel, Flow]  # a kernel and what it sends
 
 
 @dataclass(frozen=True)
+class Datapath:
+    """What all of a design's options have in common."""
+
+    lanes: int
+    family: Family
+    unrolled: bool
+
+
+@dataclass(frozen=True, eq=False)
 class Option:
     """A chain of kernels that computes an operator from a stream of ``reads``."""
 
@@ -30,10 +40,15 @@ class Option:
     def flows(self) -> list[Flow]:
         return [*self.inputs, *(flow for _, flow in self.steps)]
 
-    @property
+    @cached_property
     def cycles(self) -> int:
         busy = (busy_cycles(kernel) for kernel, _ in self.steps)
         return max(*busy, *(flow.words for flow in self.flows))
+
+    @property
+    def delay(self) -> int:
+        """About the cycles that its folding adds to the latency of a frame."""
+        return self.cycles
 
     @property
     def is_buildable(self) -> bool:
@@ -52,6 +67,7 @@ def tensor_flow(tensor: Tensor, lanes: int, width: int) -> Flow:
     return Flow(tensor.range, words, width, lanes)
 
 
+@lru_cache(maxsize=4096)
 def change_width(flow: Flow, width: int) -> tuple[Step, ...]:
     """The kernels, if any, that bring a stream to ``width`` channels a word."""
 

@@ -1,22 +1,17 @@
-"""Connects the chosen kernels with streams and FIFOs."""
-
-from collections import Counter
-from dataclasses import replace
+"""From an integer graph and the user's wishes to a schedule."""
 
 from tinyde_hls.errors import InputError
-from tinyde_hls.ir.formats import Format, Range
-from tinyde_hls.ir.int_graph import ClassHead, IntGraph, RegressionHead, Rescale, Tensor
-from tinyde_hls.schedule.fifos import size_fifos
-from tinyde_hls.schedule.folding import HEAD, fold
-from tinyde_hls.schedule.head_options import HeadOption, output_port
-from tinyde_hls.schedule.kernels import Receive, Send, Slots
-from tinyde_hls.schedule.options import Step, append_step, divisors
-from tinyde_hls.schedule.records import Flow, InputPort, Schedule, Stage, Stream
-from tinyde_hls.schedule.wiring import Wiring
+from tinyde_hls.ir.int_graph import IntGraph
+from tinyde_hls.schedule.connection import connect
+from tinyde_hls.schedule.devices import TYPICAL_PRICES, XC7, Device
+from tinyde_hls.schedule.fitting import fit
+from tinyde_hls.schedule.folding import Catalogue
+from tinyde_hls.schedule.options import Datapath, divisors
+from tinyde_hls.schedule.records import Schedule
 
 
-def check_folding(members: int, lanes: int, interval: int | None) -> None:
-    if lanes not in divisors(members):
+def check_folding(members: int, lanes: int | None, interval: int | None) -> None:
+    if lanes is not None and lanes not in divisors(members):
         choices = ", ".join(map(str, divisors(members)))
         raise InputError(f"--lanes {lanes} does not divide M = {members}. Use one of {choices}.")
     if interval is not None and interval < 1:
@@ -24,70 +19,19 @@ def check_folding(members: int, lanes: int, interval: int | None) -> None:
 
 
 def plan(
-    graph: IntGraph, lanes: int, interval: int | None = None, *, all_outputs: bool = False
+    graph: IntGraph,
+    lanes: int | None = None,
+    interval: int | None = None,
+    *,
+    unrolled: bool = False,
+    device: Device | None = None,
+    all_outputs: bool = False,
 ) -> Schedule:
-    """A design that takes an input at least every ``interval`` cycles; a modest one if None."""
+    """With a device, what is left open is chosen for the shortest interval that fits it."""
     check_folding(graph.members, lanes, interval)
-    folding = fold(graph, lanes, interval, all_outputs=all_outputs)
-    wiring = Wiring()
-
-    name = graph.input.name
-    ((receive, flow),) = folding.options[name].steps
-    assert isinstance(receive, Receive)
-    x, bad = Stream("x", folding.options[name].reads), Stream("bad_frame", Flow(Range(0, 1), 1, 1))
-    streams = {name: Stream("s0_input", flow, tensor=name)}
-    outputs = {"out": streams[name], "bad": bad}
-    summary = _describe(graph.input.tensor)
-    wiring.stages.append(Stage("s0_input", name, summary, receive, {"in": x}, outputs))
-
-    unread = Counter([graph.head.source, *(name for op in graph.ops for name in op.sources)])
-
-    def read(layer: str, tensor: str, wanted: Flow) -> Stream:
-        stream = streams[tensor]
-        unread[tensor] -= 1
-        if unread[tensor]:
-            stream, streams[tensor] = wiring.fork(tensor, stream)
-        return wiring.adapt(layer, stream, wanted)
-
-    for op in graph.ops:
-        option = folding.options[op.name]
-        inputs = [read(op.name, *pair) for pair in zip(op.sources, option.inputs, strict=True)]
-        summary = _describe(graph.tensors[op.name])
-        if isinstance(op, Rescale) and op.fraction_bits is not None:
-            summary += f", {Format(op.result, op.fraction_bits).ap_fixed}"
-        streams[op.name] = wiring.chain(op.name, option.steps, *inputs, op=op, summary=summary)
-
-    raw = read(HEAD, graph.head.source, folding.head.reads)
-    beats = _wire_head(wiring, graph.head, raw, folding.head)
-    port = output_port(graph, folding.head)
-    y = Stream("y", replace(beats.flow, words=port.beats))
-    send, ports = Send(port.beat_bits, beats.flow.words), {"in": beats, "bad": bad}
-    stages = (*wiring.stages, Stage(wiring.name(HEAD, "output"), HEAD, "", send, ports, {"out": y}))
-    input_port = InputPort(receive.beat_bits, receive.slot_bits, receive.beats, receive.items)
-    return Schedule(graph.members, lanes, stages, size_fifos(stages), input_port, port)
-
-
-def _wire_head(
-    wiring: Wiring, head: ClassHead | RegressionHead, raw: Stream, option: HeadOption
-) -> Stream:
-    """The beats of a result, but for its status."""
-
-    def slots_step(kernel: Slots) -> Step:
-        slot = Range.of_width(kernel.slot_bits, signed=False)
-        return kernel, Flow(slot, option.positions * kernel.total_beats, kernel.slots)
-
-    steps = (*option.steps, slots_step(option.score_slots))
-    if option.raw_slots is None:
-        return wiring.chain(HEAD, steps, raw, op=head)
-    kept, scored = wiring.fork(HEAD, raw)
-    first = wiring.chain(HEAD, (slots_step(option.raw_slots),), kept)
-    second = wiring.chain(HEAD, steps, scored, op=head)
-    both = append_step(first.flow, second.flow, option.positions)
-    return wiring.chain(HEAD, (both,), first, second)
-
-
-def _describe(tensor: Tensor) -> str:
-    shape = (tensor.channels, *(tensor.size if tensor.positions > 1 else ()))
-    who = f"{tensor.members} members" if tensor.members > 1 else "shared"
-    codes = tensor.range
-    return f"{'x'.join(map(str, shape))}, {who}, codes {codes.low}..{codes.high}"
+    if device is not None:
+        counts = divisors(graph.members) if lanes is None else [lanes]
+        paths = [Datapath(count, device.family, unrolled) for count in counts]
+        return fit(graph, paths, device, interval, all_outputs=all_outputs)
+    path = Datapath(lanes or (1 if unrolled else graph.members), XC7, unrolled)
+    return connect(Catalogue(graph, path, all_outputs=all_outputs), interval, TYPICAL_PRICES)

@@ -6,7 +6,8 @@ import numpy as np
 
 from tinyde_hls.ir.arrays import Codes
 from tinyde_hls.ir.formats import Range
-from tinyde_hls.schedule.kernels import Kernel, busy_cycles
+from tinyde_hls.schedule.devices import Family
+from tinyde_hls.schedule.kernels import Fifo, Kernel, busy_cycles
 
 # Vitis limits a stream word and the partitions of an array.
 MAX_WORD_BITS = 4096
@@ -116,8 +117,9 @@ class Schedule:
 
     members: int
     lanes: int
+    family: Family
     stages: tuple[Stage, ...]
-    fifos: dict[str, int]  # the depth of each stream that has one before its reader
+    fifos: dict[str, Fifo]  # for each stream that has one before its reader
     input_port: InputPort
     output_port: OutputPort
 

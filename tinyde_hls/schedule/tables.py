@@ -17,11 +17,13 @@ from tinyde_hls.ir.int_graph import (
 )
 from tinyde_hls.schedule.gathers import gather_tables
 from tinyde_hls.schedule.kernels import (
+    Adders,
     ClampUnit,
     ClassScores,
     CurveShape,
     DotUnit,
     GatherUnit,
+    Horner,
     Kernel,
     LineBuffer,
     LookupUnit,
@@ -31,6 +33,8 @@ from tinyde_hls.schedule.kernels import (
     Softmax,
 )
 from tinyde_hls.schedule.records import Table
+from tinyde_hls.schedule.rescale_options import HALF_STEP
+from tinyde_hls.schedule.unrolling import BoundedRescale, horner_offsets
 
 
 def kernel_tables(
@@ -41,6 +45,10 @@ def kernel_tables(
         case Dot(), DotUnit():
             rows = _weight_rows(op, kernel, previous)
             return [Table("weights", rows, kernel.weight_bits, signed=True)]
+        case Dot(), Horner():
+            assert isinstance(previous, Adders)
+            offsets = horner_offsets(op, kernel, previous)
+            return [Table("offsets", offsets[None], kernel.bits, signed=False)]
         case Recurrence(), LstmUnit():
             by_step = op.weight.reshape(kernel.folds, 4, kernel.steps, -1).swapaxes(1, 2)
             rows = by_step.reshape(kernel.folds * kernel.steps, -1)
@@ -92,17 +100,24 @@ def _weight_rows(op: Dot, kernel: DotUnit, previous: Kernel | None) -> Codes:
 
 
 def _rescale_tables(op: Rescale, kernel: RescaleUnit) -> list[Table]:
-    def by_pass(table: Codes) -> Codes:
-        split = table.reshape(-1, kernel.table_lanes, kernel.folds, kernel.items)
-        return split.swapaxes(1, 2).reshape(kernel.table_rows, -1)
+    turns = kernel.folds * kernel.items // len(op.exponent)  # of lanes that share a multiplier
 
-    exponents = (op.exponent - kernel.min_exponent).reshape(kernel.folds, -1)
-    scales = Table("scales", by_pass(op.scale), kernel.scale_bits, signed=True)
-    return [
-        Table("shifts", by_pass(op.shift), kernel.shift_bits, signed=True),
+    def by_pass(table: Codes, lanes: int = kernel.table_lanes) -> Codes:
+        each_turn = table if len(table) > 1 else np.repeat(table, turns, axis=0)
+        split = each_turn.reshape(-1, turns, lanes, kernel.folds // turns, kernel.items)
+        return split.transpose(0, 3, 1, 2, 4).reshape(-1, lanes * kernel.items)
+
+    exponents = by_pass(op.exponent[None] - kernel.min_exponent, lanes=1)
+    tables = [
+        Table("shifts", by_pass(op.shift + HALF_STEP), kernel.shift_bits, signed=True),
         Table("exponents", exponents, kernel.exponent_bits, signed=False),
-        *([] if kernel.fixed_scale else [scales]),
     ]
+    if not kernel.fixed_scale:
+        tables.append(Table("scales", by_pass(op.scale), kernel.scale_bits, signed=True))
+    if isinstance(op, BoundedRescale):
+        bounds = np.hstack([by_pass(op.low), by_pass(op.high)])
+        tables.append(Table("bounds", bounds, kernel.out_bits, signed=op.result.signed))
+    return tables
 
 
 def _curve_tables(name: str, curve: Curve, shape: CurveShape, bits: int) -> list[Table]:

@@ -1,13 +1,25 @@
 """Compiles a design's C++ and its testbench for simulation."""
 
+import hashlib
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from tinyde_hls.tools import toolchain
 
+_STAND_INS = "without_vitis"
+_LANGUAGE = ("-std=c++14", "-DNDEBUG")
+# The same for every design, and a third of a small one's compile time.
+_PRELUDE = "#define AP_INT_MAX_W 4096\n#include <ap_int.h>\n#include <fstream>\n#include <vector>\n"
+
 
 def build(folder: Path, executable: Path, optimization: str = "-O0") -> None:
+    prelude: tuple[object, ...] = ()
+    if optimization == "-O0":
+        with suppress(OSError):  # without a writable cache, builds are only slower
+            prelude = ("-include", _precompiled_prelude())
     sources = ("-include", "kernel.cpp", "testbench.cpp")  # as one, to read ap_int.h once
-    _compile(folder, optimization, "-DTDE_TRACE", *sources, "-o", executable)
+    _compile(folder, optimization, "-DTDE_TRACE", *prelude, *sources, "-o", executable)
 
 
 def check(folder: Path) -> None:
@@ -16,7 +28,24 @@ def check(folder: Path) -> None:
 
 
 def _compile(folder: Path, *arguments: object) -> None:
-    # Vitis's headers, where there are any, come before the stand-in.
-    includes = ("-isystem", toolchain.hls_include_dir(), "-isystem", "without_vitis")
-    command = [toolchain.require("g++"), "-std=c++14", "-DNDEBUG", *includes, *arguments]
+    headers = toolchain.hls_include_dir()
+    is_vitis = (headers / "ap_axi_sdata.h").is_file()
+    folders = [headers] if is_vitis else [Path(_STAND_INS), headers]
+    includes = [word for path in folders for word in ("-isystem", path)]
+    command = [toolchain.require("g++"), *_LANGUAGE, *includes, *arguments]
     toolchain.run(command, cwd=folder, what="Compiling the C++")
+
+
+def _precompiled_prelude() -> Path:
+    library = toolchain.hls_include_dir() / "ap_int.h"
+    facts = (toolchain.find("g++"), library, library.stat().st_mtime_ns, _LANGUAGE, _PRELUDE)
+    key = hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+    header = toolchain.cache_folder() / "precompiled" / key / "prelude.h"
+    if not header.exists():
+        header.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=header.parent) as scratch:
+            Path(scratch, header.name).write_text(_PRELUDE)
+            _compile(Path(scratch), "-x", "c++-header", header.name)
+            for name in (f"{header.name}.gch", header.name):
+                Path(scratch, name).replace(header.with_name(name))
+    return header

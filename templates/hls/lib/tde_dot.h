@@ -6,48 +6,63 @@
 
 namespace tde {
 
-// Two products from one multiplier: ((high << BITS) + low) * shared. Adding half the low field's
-// range keeps a negative low product from borrowing from the high one.
-template <int BITS, class Pair, class Shared>
-void multiply_pair(const Pair low, const Pair high, const Shared shared, ap_int<BITS>& low_product,
-                   ap_int<BITS>& high_product) {
+// products[j][i] = x[i] * w[j] from one multiplier, each in a field of BITS. Adding half of each
+// field's range keeps a negative product from borrowing from the next one.
+template <int BITS, int XS, int WS, class X, class W>
+void multiply_packed(const X (&x)[XS], const W (&w)[WS], ap_int<BITS> (&products)[WS][XS]) {
 #pragma HLS INLINE
-  using Packed = ap_int<Pair::width + 1 + BITS>;
-  const ap_uint<BITS> half = ap_uint<BITS>(1) << (BITS - 1);
-  const Packed packed = (Packed(high) << BITS) + low;
-  const ap_int<2 * BITS> both = packed * shared;
-#pragma HLS BIND_OP variable = both op = mul impl = dsp
-  const ap_int<2 * BITS> lifted = both + half;
-  low_product = ap_uint<BITS>(lifted) ^ half;
-  high_product = lifted >> BITS;
+  using Field = ap_uint<BITS>;
+  using Fields = ap_int<WS * XS * BITS>;
+  using A = ap_int<X::width + 1 + (XS - 1) * BITS>;
+  using B = ap_int<W::width + (WS - 1) * (1 + XS * BITS)>;
+  const Field half = Field(1) << (BITS - 1);
+  const A a = XS == 1 ? A(x[0]) : A((A(x[XS - 1]) << BITS) + x[0]);
+  const B b = WS == 1 ? B(w[0]) : B((B(w[WS - 1]) << XS * BITS) + w[0]);
+  const Fields all = a * b;
+#pragma HLS BIND_OP variable = all op = mul impl = dsp
+  Fields halves = 0;
+  for (int n = 0; n < WS * XS; ++n) halves |= Fields(half) << n * BITS;
+  const Fields lifted = all + halves;
+  for (int n = 0; n < WS * XS; ++n) products[n / XS][n % XS] = Field(lifted >> n * BITS) ^ half;
+}
+
+template <int BITS, class X, class W>
+ap_int<BITS> multiply_luts(const X x, const W w) {
+#pragma HLS INLINE
+  const ap_int<BITS> product = x * w;
+#pragma HLS BIND_OP variable = product op = mul impl = fabric
+  return product;
 }
 
 // Adds one word's products to the sums. One row of weights serves all lanes.
 template <class C, class In, class Row, class Sums>
 void multiply_add(const In& x, const Row& weights, const bool restart, Sums& sums) {
 #pragma HLS INLINE
-  using Weight = ap_int<C::WEIGHT_BITS>;
   constexpr int INPUTS = C::TAPS * C::ITEMS;
+  constexpr int XS = C::PAIR_LANES ? 2 : 1, WS = C::PAIR_OUTPUTS ? 2 : 1;
   if (restart) {
     for (int sum = 0; sum < Sums::SIZE; ++sum) sums.items[sum] = 0;
   }
   for (int i = 0; i < INPUTS; ++i) {
-    for (int o = 0; o < C::OUTPUTS; o += C::PAIR_OUTPUTS ? 2 : 1) {
-      const Weight weight = weights[o * INPUTS + i];
-      for (int lane = 0; lane < C::LANES; lane += C::PAIR_LANES ? 2 : 1) {
-        const int at = (i / C::ITEMS * C::LANES + lane) * C::ITEMS + i % C::ITEMS;
-        const int sum = lane * C::OUTPUTS + o;
-        ap_int<C::PRODUCT_BITS> product, second;
-        if (C::PAIR_LANES) {
-          multiply_pair(x.items[at], x.items[at + C::ITEMS], weight, product, second);
-          sums.items[sum + C::OUTPUTS] += second;
-        } else if (C::PAIR_OUTPUTS) {
-          multiply_pair(weight, Weight(weights[(o + 1) * INPUTS + i]), x.items[at], product, second);
-          sums.items[sum + 1] += second;
-        } else {
-          product = x.items[at] * weight;
+    for (int o = 0; o < C::OUTPUTS; o += WS) {
+      ap_int<C::WEIGHT_BITS> w[WS];
+      for (int n = 0; n < WS; ++n) w[n] = weights[(o + n) * INPUTS + i];
+      for (int lane = 0; lane < C::LANES; lane += XS) {
+        typename In::Item codes[XS];
+        for (int n = 0; n < XS; ++n) {
+          codes[n] = x.items[(i / C::ITEMS * C::LANES + lane + n) * C::ITEMS + i % C::ITEMS];
         }
-        sums.items[sum] += product;
+        ap_int<C::PRODUCT_BITS> products[WS][XS];
+        if (XS * WS > 1) {
+          multiply_packed(codes, w, products);
+        } else if (C::IN_LUTS) {
+          products[0][0] = multiply_luts<C::PRODUCT_BITS>(codes[0], w[0]);
+        } else {
+          products[0][0] = codes[0] * w[0];
+        }
+        for (int n = 0; n < WS * XS; ++n) {
+          sums.items[(lane + n % XS) * C::OUTPUTS + o + n / XS] += products[n / XS][n % XS];
+        }
       }
     }
   }

@@ -87,26 +87,23 @@ void clamp(hls::stream<In>& input, hls::stream<Out>& output, const Bounds& bound
   }
 }
 
-template <class C>
-ap_int<C::SCALE_BITS> scale_at(int, int) {
-  return +C::FIXED_SCALE;
-}
+// Stands in for a table that a rescale does not have.
+struct Absent {
+  Absent operator[](int) const { return *this; }
+  operator int() const { return 0; }
+};
 
-template <class C, class Scales>
-ap_int<C::SCALE_BITS> scale_at(int row, int entry, const Scales& scales) {
-#pragma HLS INLINE
-  return scales[row][entry];
-}
-
-// output = min(max(round((input * scale / 2**exponent + shift) / 2**GUARD_BITS), LOW), HIGH).
-// With a FIXED_SCALE there is no table of scales. `row` is the local counter that selects the
-// pass's members.
-template <class C, class In, class Out, class Shifts, class Exponents, class... Scales>
+// output = min(max(floor((input * scale / 2**exponent + shift) / 2**GUARD_BITS), low), high).
+// The shifts include the half step that makes this round half up. `row` is the local counter that
+// selects the pass's members.
+template <class C, class In, class Out, class Shifts, class Exponents, class Scales = Absent,
+          class Bounds = Absent>
 void rescale(hls::stream<In>& input, hls::stream<Out>& output, const Shifts& shifts,
-             const Exponents& exponents, const Scales&... scales) {
+             const Exponents& exponents, const Scales& scales = Scales(),
+             const Bounds& bounds = Bounds()) {
   using Product = ap_int<C::IN_BITS + !C::IN_SIGNED + C::SCALE_BITS>;
   using Sum = ap_int<C::SUM_BITS>;
-  const Sum low = +C::LOW, high = +C::HIGH;
+  constexpr int ENTRIES = C::TABLE_LANES * C::ITEMS;
   Counter<C::TABLE_ROWS> row;
   Counter<C::FOLDS> fold;
   for (int word = 0; word < C::FRAME_WORDS; ++word) {
@@ -114,12 +111,15 @@ void rescale(hls::stream<In>& input, hls::stream<Out>& output, const Shifts& shi
     const In x = input.read();
     Out y;
     for (int i = 0; i < Out::SIZE; ++i) {
-      const int entry = i % (C::TABLE_LANES * C::ITEMS);
+      const int at = row.value(), entry = i % ENTRIES;
       const ap_uint<C::EXPONENT_BITS> exponent = exponents[fold.value()][i % C::ITEMS];
-      const ap_int<C::SHIFT_BITS> shift = shifts[row.value()][entry];
-      const Product product = x.items[i % In::SIZE] * scale_at<C>(row.value(), entry, scales...);
+      const ap_int<C::SHIFT_BITS> shift = shifts[at][entry];
+      const ap_int<C::SCALE_BITS> scale = C::FIXED_SCALE ? +C::FIXED_SCALE : +scales[at][entry];
+      const Sum low = C::BOUNDED ? int(bounds[at][entry]) : +C::LOW;
+      const Sum high = C::BOUNDED ? int(bounds[at][ENTRIES + entry]) : +C::HIGH;
+      const Product product = x.items[i % In::SIZE] * scale;
       const Sum scaled = product >> (C::MIN_EXPONENT + exponent.to_int());
-      const Sum rounded = round_shift<C::GUARD_BITS>(Sum(scaled + shift));
+      const Sum rounded = Sum(scaled + shift) >> +C::GUARD_BITS;
       y.items[i] = rounded < low ? low : rounded > high ? high : rounded;
     }
     output.write(y);

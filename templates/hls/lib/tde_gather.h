@@ -16,8 +16,9 @@ void gather(hls::stream<In>& input, hls::stream<Out>& output, const Rows& rows,
   using Weight = ap_int<(C::WEIGHT_BITS > 0 ? C::WEIGHT_BITS : 2)>;
   constexpr int RING_WORDS = 1 << C::RING_BITS;
 
-  static In ring[RING_WORDS];
-#pragma HLS AGGREGATE variable = ring compact = bit
+  static Rings<In, 1, RING_WORDS, C::IN_BLOCK> ring;
+#pragma HLS AGGREGATE variable = ring.words compact = bit
+  ring.bind();
   Out sums = Out();
 #pragma HLS ARRAY_PARTITION variable = sums.items type = complete
   Counter<C::COLUMN_TAPS> column_tap;
@@ -38,7 +39,7 @@ void gather(hls::stream<In>& input, hls::stream<Out>& output, const Rows& rows,
                         pass.value() * C::PASS_WORDS + words[word.value()][0];
 
     if (!sent_all && address < written) {
-      const In x = ring[address & (RING_WORDS - 1)];
+      const In x = ring.words[0][address & (RING_WORDS - 1)];
       const Weight weight = C::WEIGHT_BITS > 0 ? rows[down][WEIGHT] * columns[across][WEIGHT] : 1;
       for (int i = 0; i < In::SIZE; ++i) {
         if (row_tap.first() && column_tap.first()) sums.items[i] = 0;
@@ -53,7 +54,7 @@ void gather(hls::stream<In>& input, hls::stream<Out>& output, const Rows& rows,
     // Waiting for a word here would hold up the outputs that are already complete.
     In next;
     if (written < C::IN_WORDS && written - oldest < RING_WORDS && input.read_nb(next)) {
-      ring[written & (RING_WORDS - 1)] = next;
+      ring.words[0][written & (RING_WORDS - 1)] = next;
       ++written;
     }
   }

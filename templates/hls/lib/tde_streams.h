@@ -52,6 +52,19 @@ void narrow(hls::stream<In>& input, hls::stream<Out>& output) {
   }
 }
 
+// Sends each word TIMES times.
+template <class C, class In>
+void repeat(hls::stream<In>& input, hls::stream<In>& output) {
+  In x = In();
+  Counter<C::TIMES> time;
+  for (int word = 0; word < C::FRAME_WORDS * C::TIMES; ++word) {
+#pragma HLS PIPELINE II = 1
+    if (time.first()) x = input.read();
+    output.write(x);
+    time.step();
+  }
+}
+
 // Keeps one of a word's PARTS parts, and moves on to the next part every WORDS words.
 template <class C, class In, class Out>
 void select(hls::stream<In>& input, hls::stream<Out>& output) {

@@ -43,6 +43,25 @@ struct Counter {
   }
 };
 
+// A line buffer's storage, in block RAM or in LUTs. A pragma cannot name its kind by a parameter.
+template <class T, int COPIES, int WORDS, bool IN_BLOCK>
+struct Rings {
+  T words[COPIES][WORDS];
+  void bind() {
+#pragma HLS INLINE
+#pragma HLS BIND_STORAGE variable = words type = ram_s2p impl = lutram
+  }
+};
+
+template <class T, int COPIES, int WORDS>
+struct Rings<T, COPIES, WORDS, true> {
+  T words[COPIES][WORDS];
+  void bind() {
+#pragma HLS INLINE
+#pragma HLS BIND_STORAGE variable = words type = ram_s2p impl = bram
+  }
+};
+
 // x / 2**BITS, rounding half up.
 template <int BITS, int WIDTH>
 ap_int<WIDTH + 1> round_shift(const ap_int<WIDTH> x) {

@@ -13,13 +13,15 @@ template <class C, class In, class Out>
 void window(hls::stream<In>& input, hls::stream<Out>& output) {
   using Item = typename In::Item;
   constexpr int TAPS = C::TILE_ROWS * C::TILE_COLUMNS;
-  constexpr int RING_WORDS = 1 << C::RING_BITS;
+  constexpr int RING_WORDS = C::RING_WORDS;
   constexpr int POSITION_WORDS = C::SLICES * C::WORDS;
   const Item padding = Item(C::PAD_LOWEST ? 1 : 0) << (C::BITS - 1);
 
-  static In rings[TAPS][RING_WORDS];
-#pragma HLS ARRAY_PARTITION variable = rings type = complete dim = 1
-#pragma HLS AGGREGATE variable = rings compact = bit
+  static Rings<In, TAPS, RING_WORDS, C::IN_BLOCK> rings;
+#pragma HLS ARRAY_PARTITION variable = rings.words type = complete dim = 1
+#pragma HLS AGGREGATE variable = rings.words compact = bit
+  rings.bind();
+  Counter<RING_WORDS> write_at;
   Counter<C::WORDS> word;
   Counter<C::KERNEL_COLUMNS / C::TILE_COLUMNS> tile_column;
   Counter<C::KERNEL_ROWS / C::TILE_ROWS> tile_row;
@@ -54,7 +56,9 @@ void window(hls::stream<In>& input, hls::stream<Out>& output) {
       const int address = (at_row * C::COLUMNS + at_column) * POSITION_WORDS +
                           slice.value() * C::WORDS + word.value();
       if (in_map && address >= written) arrived = false;
-      const In stored = rings[tap][address & (RING_WORDS - 1)];
+      const bool is_stored = in_map && address < written && !sent_all;
+      const int slot = write_at.value() - (is_stored ? written - address : 0);
+      const In stored = rings.words[tap][slot < 0 ? slot + RING_WORDS : slot];
       for (int i = 0; i < In::SIZE; ++i) {
         y.items[tap * In::SIZE + i] = in_map ? stored.items[i] : padding;
       }
@@ -68,7 +72,8 @@ void window(hls::stream<In>& input, hls::stream<Out>& output) {
     // Waiting for a word here would hold up the windows that are already complete.
     In x;
     if (written < C::FRAME_WORDS && written - oldest < RING_WORDS && input.read_nb(x)) {
-      for (int tap = 0; tap < TAPS; ++tap) rings[tap][written & (RING_WORDS - 1)] = x;
+      for (int tap = 0; tap < TAPS; ++tap) rings.words[tap][write_at.value()] = x;
+      write_at.step();
       ++written;
     }
   }

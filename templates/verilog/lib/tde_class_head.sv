@@ -7,7 +7,8 @@
 // Input words run by pass, then fold, and are [LANES][ITEMS][FRACTION_BITS + 1]. One word leaves
 // for each fold: [ITEMS means, then the six scores in the order above][OUT_BITS]. The scores mean
 // something only in the last fold's word. Rounds half up.
-// Latency $clog2(LANES) + $clog2(ITEMS) + 21, one input word a cycle.
+// Latency $clog2(LANES) + $clog2(ITEMS) + 17, and 4 more unless M is a power of two.
+// One input word a cycle.
 `default_nettype none
 
 module tde_class_head #(
@@ -39,7 +40,7 @@ module tde_class_head #(
   localparam int TotalBits = OUT_BITS + $clog2(Members);
   localparam int LabelBits = $clog2(ITEMS * FOLDS);
   localparam int RankBits = Bits + LabelBits;
-  localparam int SpreadCycles = 6, DivideCycles = 3;
+  localparam int SpreadCycles = 6, DivideCycles = Members == 2 ** $clog2(Members) ? 1 : 3;
   localparam int ScoreCycles = $clog2(ITEMS) + 1 + DivideCycles + 1;
 
   assign in_ready = !out_valid || out_ready;

@@ -12,7 +12,7 @@ module tde_counter #(
 );
   always_ff @(posedge clk) begin
     if (!rst_n || COUNT == 1) index <= '0;
-    else if (step) index <= index == BITS'(COUNT - 1) ? '0 : index + 1'b1;
+    else if (step) index <= COUNT != 2 ** BITS && index == BITS'(COUNT - 1) ? '0 : index + 1'b1;
   end
 endmodule
 

@@ -3,23 +3,24 @@
 
 module tde_delay #(
     parameter int WIDTH  = 8,
-    parameter int CYCLES = 2   // at least 1
+    parameter int CYCLES = 2
 ) (
     input  wire              clk,
     input  wire              enable,
     input  wire  [WIDTH-1:0] in_data,
     output logic [WIDTH-1:0] out_data
 );
-  for (genvar i = 0; i < CYCLES; i++) begin : g_tap
+  for (genvar i = 0; i <= CYCLES; i++) begin : g_tap
     logic [WIDTH-1:0] held;
-    if (i == 0) begin : g_first
-      always_ff @(posedge clk) if (enable) held <= in_data;
-    end else begin : g_next
+    if (i == 0) begin : g_input
+      wire unused_without_registers = &{clk, enable};
+      assign held = in_data;
+    end else begin : g_register
       always_ff @(posedge clk) if (enable) held <= g_tap[i-1].held;
     end
   end
 
-  assign out_data = g_tap[CYCLES-1].held;
+  assign out_data = g_tap[CYCLES].held;
 endmodule
 
 `default_nettype wire

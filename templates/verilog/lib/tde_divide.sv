@@ -1,4 +1,5 @@
-// y = x / DIVISOR for unsigned x, rounding half up. Exact for every x. Latency 3, interval 1.
+// y = x / DIVISOR for unsigned x, rounding half up. Exact for every x.
+// Latency 1 if DIVISOR is a power of two, else 3. Interval 1.
 `default_nettype none
 
 module tde_divide #(
@@ -14,14 +15,15 @@ module tde_divide #(
   localparam int Bits = X_BITS + 1;
   localparam int Log = $clog2(DIVISOR);
 
+  // verilator lint_off UNUSEDSIGNAL
+  // A shift drops the low bits.
   logic [Bits-1:0] lifted;
+  // verilator lint_on UNUSEDSIGNAL
 
   always_ff @(posedge clk) if (enable) lifted <= Bits'(x) + Bits'(DIVISOR / 2);
 
   if (DIVISOR == 2 ** Log) begin : g_shift
-    tde_delay #(.WIDTH(Y_BITS), .CYCLES(2)) u_delay (
-        .clk(clk), .enable(enable), .in_data(Y_BITS'(lifted >> Log)), .out_data(y)
-    );
+    assign y = Y_BITS'(lifted >> Log);
   end else begin : g_reciprocal
     // Rounded up at Bits + Log fractional bits, the reciprocal errs by less than 1 / DIVISOR.
     localparam logic [127:0] Reciprocal = (128'd1 << (Bits + Log)) / 128'(DIVISOR) + 128'd1;

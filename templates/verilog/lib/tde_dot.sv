@@ -2,9 +2,11 @@
 //
 // One row of weights is read for each word and serves all lanes. The rows run by fold, then step,
 // and each is [OUTPUTS][TAPS][ITEMS][WEIGHT_BITS]. With PAIR_LANES two members share a multiplier
-// and a weight; with PAIR_OUTPUTS two channels share a multiplier and an input.
+// and a weight; with PAIR_OUTPUTS two channels share a multiplier and an input; with both, four
+// products do. IN_LUTS uses no DSP, and no pairs. IN_BLOCK keeps the weights in block RAM. DISTANT
+// adds a cycle for the way from there to the multipliers.
 //
-// Latency $clog2(TAPS * ITEMS) + 4, and 1 more when paired. One input word a cycle.
+// Latency $clog2(TAPS * ITEMS) + 4, 1 more when paired, and 1 if DISTANT. One input word a cycle.
 // in_data is [TAPS][LANES][ITEMS][IN_BITS]; out_data is [LANES][OUTPUTS][OUT_BITS].
 `default_nettype none
 
@@ -22,7 +24,10 @@ module tde_dot #(
     parameter int PRODUCT_BITS = 16,
     parameter int OUT_BITS     = 19,
     parameter bit PAIR_LANES   = 1,
-    parameter bit PAIR_OUTPUTS = 0
+    parameter bit PAIR_OUTPUTS = 0,
+    parameter bit IN_LUTS      = 0,
+    parameter bit IN_BLOCK     = 0,
+    parameter bit DISTANT      = 0
 ) (
     input  wire                                 clk,
     input  wire                                 rst_n,
@@ -36,71 +41,78 @@ module tde_dot #(
   localparam int Inputs = TAPS * ITEMS;
   localparam int Sums = LANES * OUTPUTS;
   localparam int TermBits = PRODUCT_BITS < OUT_BITS ? PRODUCT_BITS : OUT_BITS;
+  localparam int OperandBits = IN_SIGNED ? IN_BITS : IN_BITS + 1;
+  localparam int Travel = DISTANT ? 1 : 0;
   localparam int LaneStep = PAIR_LANES ? 2 : 1;
   localparam int OutputStep = PAIR_OUTPUTS ? 2 : 1;
 
   logic [TAPS*LANES*ITEMS*IN_BITS-1:0] inputs;
-  logic [OUTPUTS*Inputs*WEIGHT_BITS-1:0] weights;
+  logic [OUTPUTS*Inputs*WEIGHT_BITS-1:0] row, weights;
   logic [Inputs*Sums*TermBits-1:0] terms;
   logic terms_valid;
 
   assign in_ready = !out_valid || out_ready;
 
-  always_ff @(posedge clk) if (in_ready) inputs <= in_data;
-
-  tde_table #(.FILE(WEIGHTS), .WIDTH(OUTPUTS * Inputs * WEIGHT_BITS), .DEPTH(FOLDS * STEPS))
-  u_weights (.clk(clk), .rst_n(rst_n), .enable(in_ready), .valid(in_valid), .data(weights));
+  tde_delay #(.WIDTH(TAPS * LANES * ITEMS * IN_BITS), .CYCLES(1 + Travel)) u_inputs (
+      .clk(clk), .enable(in_ready), .in_data(in_data), .out_data(inputs)
+  );
+  tde_table #(
+      .FILE(WEIGHTS), .WIDTH(OUTPUTS * Inputs * WEIGHT_BITS), .DEPTH(FOLDS * STEPS),
+      .IN_BLOCK(IN_BLOCK)
+  ) u_weights (
+      .clk(clk), .rst_n(rst_n), .enable(in_ready), .valid(in_valid), .data(row)
+  );
+  tde_delay #(.WIDTH(OUTPUTS * Inputs * WEIGHT_BITS), .CYCLES(Travel)) u_row (
+      .clk(clk), .enable(in_ready), .in_data(row), .out_data(weights)
+  );
 
   for (genvar i = 0; i < Inputs; i++) begin : g_input
     for (genvar lane = 0; lane < LANES; lane += LaneStep) begin : g_lane
       for (genvar o = 0; o < OUTPUTS; o += OutputStep) begin : g_output
-        localparam int Input = (i / ITEMS * LANES + lane) * ITEMS + i % ITEMS;
-        localparam int Weight = o * Inputs + i;
-        localparam int Term = i * Sums + lane * OUTPUTS + o;
-
-        wire [IN_BITS-1:0] x = inputs[Input*IN_BITS+:IN_BITS];
-        wire [WEIGHT_BITS-1:0] w = weights[Weight*WEIGHT_BITS+:WEIGHT_BITS];
+        logic [LaneStep*IN_BITS-1:0] x;
+        logic [OutputStep*WEIGHT_BITS-1:0] w;
         // verilator lint_off UNUSEDSIGNAL
         // Where the sums are narrower than a product's field, its top bits are not needed.
-        logic [PRODUCT_BITS-1:0] product, second;
+        logic [OutputStep*LaneStep*PRODUCT_BITS-1:0] products;
         // verilator lint_on UNUSEDSIGNAL
-        assign terms[Term*TermBits+:TermBits] = TermBits'(product);
 
-        if (PAIR_LANES) begin : g_two_lanes
-          tde_multiply_pair #(
-              .PAIR_BITS(IN_BITS), .PAIR_SIGNED(IN_SIGNED),
-              .SHARED_BITS(WEIGHT_BITS), .PRODUCT_BITS(PRODUCT_BITS)
+        for (genvar n = 0; n < LaneStep; n++) begin : g_x
+          localparam int At = (i / ITEMS * LANES + lane + n) * ITEMS + i % ITEMS;
+          assign x[n*IN_BITS+:IN_BITS] = inputs[At*IN_BITS+:IN_BITS];
+        end
+        for (genvar n = 0; n < OutputStep; n++) begin : g_w
+          assign w[n*WEIGHT_BITS+:WEIGHT_BITS] = weights[((o+n)*Inputs+i)*WEIGHT_BITS+:WEIGHT_BITS];
+        end
+        for (genvar n = 0; n < OutputStep * LaneStep; n++) begin : g_term
+          localparam int At = i * Sums + (lane + n % LaneStep) * OUTPUTS + o + n / LaneStep;
+          assign terms[At*TermBits+:TermBits] = products[n*PRODUCT_BITS+:TermBits];
+        end
+
+        if (PAIR_LANES || PAIR_OUTPUTS) begin : g_packed
+          tde_multiply_packed #(
+              .XS(LaneStep), .WS(OutputStep), .X_BITS(IN_BITS), .X_SIGNED(IN_SIGNED),
+              .W_BITS(WEIGHT_BITS), .PRODUCT_BITS(PRODUCT_BITS)
           ) u_multiply (
-              .clk(clk), .enable(in_ready),
-              .low(x), .high(inputs[(Input+ITEMS)*IN_BITS+:IN_BITS]), .shared(w),
-              .low_product(product), .high_product(second)
+              .clk(clk), .enable(in_ready), .x(x), .w(w), .products(products)
           );
-          assign terms[(Term+OUTPUTS)*TermBits+:TermBits] = TermBits'(second);
-        end else if (PAIR_OUTPUTS) begin : g_two_outputs
-          tde_multiply_pair #(
-              .PAIR_BITS(WEIGHT_BITS), .PAIR_SIGNED(1),
-              .SHARED_BITS(IN_BITS + 1), .PRODUCT_BITS(PRODUCT_BITS)
+        end else if (IN_LUTS) begin : g_luts
+          tde_multiply_luts #(
+              .A_BITS(OperandBits), .B_BITS(WEIGHT_BITS), .PRODUCT_BITS(PRODUCT_BITS)
           ) u_multiply (
-              .clk(clk), .enable(in_ready),
-              .low(w), .high(weights[(Weight+Inputs)*WEIGHT_BITS+:WEIGHT_BITS]),
-              .shared({IN_SIGNED && x[IN_BITS-1], x}),
-              .low_product(product), .high_product(second)
+              .clk(clk), .enable(in_ready), .a(OperandBits'(x)), .b(w), .product(products)
           );
-          assign terms[(Term+1)*TermBits+:TermBits] = TermBits'(second);
         end else begin : g_alone
-          assign second = '0;
           tde_multiply #(
-              .A_BITS(IN_BITS + 1), .B_BITS(WEIGHT_BITS), .PRODUCT_BITS(PRODUCT_BITS)
+              .A_BITS(OperandBits), .B_BITS(WEIGHT_BITS), .PRODUCT_BITS(PRODUCT_BITS)
           ) u_multiply (
-              .clk(clk), .enable(in_ready),
-              .a({IN_SIGNED && x[IN_BITS-1], x}), .b(w), .product(product)
+              .clk(clk), .enable(in_ready), .a(OperandBits'(x)), .b(w), .product(products)
           );
         end
       end
     end
   end
 
-  tde_valid_delay #(.CYCLES(PAIR_LANES || PAIR_OUTPUTS ? 4 : 3)) u_valid (
+  tde_valid_delay #(.CYCLES(Travel + (PAIR_LANES || PAIR_OUTPUTS ? 4 : 3))) u_valid (
       .clk(clk), .rst_n(rst_n), .enable(in_ready), .in_valid(in_valid), .out_valid(terms_valid)
   );
   tde_reduce #(

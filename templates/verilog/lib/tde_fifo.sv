@@ -1,10 +1,11 @@
-// A queue of DEPTH words, rounded up to a power of two, plus its output register.
-// Latency 2, interval 1. in_ready does not depend on out_ready.
+// A queue of DEPTH words, plus its output register. Latency 2, interval 1 from a DEPTH of 2.
+// in_ready does not depend on out_ready.
 `default_nettype none
 
 module tde_fifo #(
-    parameter int WIDTH = 8,
-    parameter int DEPTH = 4
+    parameter int WIDTH    = 8,
+    parameter int DEPTH    = 4,  // at least 2
+    parameter bit IN_BLOCK = DEPTH > 256
 ) (
     input  wire              clk,
     input  wire              rst_n,
@@ -15,30 +16,34 @@ module tde_fifo #(
     input  wire              out_ready,
     output logic [WIDTH-1:0] out_data
 );
-  localparam int Bits = $clog2(DEPTH > 1 ? DEPTH : 2);
+  localparam int Bits = $clog2(DEPTH + 1);
 
-  // A word is never read in the cycle that writes it.
-  (* no_rw_check *) logic [WIDTH-1:0] words[0:2**Bits-1];
-  logic [Bits:0] written, read;
+  logic [$clog2(DEPTH)-1:0] write_at, read_at;
+  logic [Bits-1:0] count;
+  logic holds_words;
 
   wire push = in_valid && in_ready;
-  wire pop = written != read && (!out_valid || out_ready);
+  wire pop = holds_words && (!out_valid || out_ready);
 
-  assign in_ready = written != {~read[Bits], read[Bits-1:0]};
-
-  always_ff @(posedge clk) begin
-    if (push) words[written[Bits-1:0]] <= in_data;
-    if (pop) out_data <= words[read[Bits-1:0]];
-  end
+  tde_counter #(.COUNT(DEPTH)) u_write_at (.clk(clk), .rst_n(rst_n), .step(push), .index(write_at));
+  tde_counter #(.COUNT(DEPTH)) u_read_at (.clk(clk), .rst_n(rst_n), .step(pop), .index(read_at));
+  tde_ram #(.WIDTH(WIDTH), .DEPTH(DEPTH), .IN_BLOCK(IN_BLOCK)) u_words (
+      .clk(clk), .write(push), .write_at(write_at), .in_data(in_data),
+      .read(pop), .read_at(read_at), .out_data(out_data)
+  );
 
   always_ff @(posedge clk) begin
     if (!rst_n) begin
-      written   <= '0;
-      read      <= '0;
-      out_valid <= 1'b0;
+      count       <= '0;
+      in_ready    <= 1'b1;
+      holds_words <= 1'b0;
+      out_valid   <= 1'b0;
     end else begin
-      if (push) written <= written + 1'b1;
-      if (pop) read <= read + 1'b1;
+      if (push != pop) begin
+        count       <= count + (push ? Bits'(1) : '1);
+        in_ready    <= pop || count != Bits'(DEPTH - 1);
+        holds_words <= push || count != Bits'(1);
+      end
       out_valid <= pop || (out_valid && !out_ready);
     end
   end

@@ -29,7 +29,8 @@ module tde_gather #(
     parameter int ENTRY_BITS  = 7,
     parameter int WEIGHT_BITS = 6,
     parameter int OUT_BITS    = 12,
-    parameter int RING_BITS   = 6
+    parameter int RING_BITS   = 6,
+    parameter bit IN_BLOCK    = 0    // the ring
 ) (
     input  wire                       clk,
     input  wire                       rst_n,
@@ -53,8 +54,6 @@ module tde_gather #(
   logic last_column_tap, last_row_tap, last_word, last_pass, last_column, last_row;
   logic planned, terms_valid;
 
-  // A word is never read in the cycle that writes it.
-  (* no_rw_check *) logic [ITEMS*BITS-1:0] ring[0:2**RING_BITS-1];
   logic [ITEMS*BITS-1:0] fetched;
   logic [ITEMS*TermBits-1:0] terms;
 
@@ -94,9 +93,12 @@ module tde_gather #(
       .clk(clk), .rst_n(rst_n), .enable(1'b1), .in_valid(1'b1), .out_valid(looked_up)
   );
 
+  tde_ram #(.WIDTH(ITEMS * BITS), .DEPTH(2 ** RING_BITS), .IN_BLOCK(IN_BLOCK)) u_ring (
+      .clk(clk), .write(store), .write_at(written[RING_BITS-1:0]), .in_data(in_data),
+      .read(advance), .read_at(address[RING_BITS-1:0]), .out_data(fetched)
+  );
+
   always_ff @(posedge clk) begin
-    if (store) ring[written[RING_BITS-1:0]] <= in_data;
-    if (advance) fetched <= ring[address[RING_BITS-1:0]];
     if (plan) begin
       frame_base <= frame_start;
       pass_base <= frame_start + pass_start;

@@ -24,6 +24,9 @@ module tde_lstm #(
     parameter int OUT_BITS             = 18,
     parameter bit PAIR_LANES           = 1,
     parameter bit PAIR_OUTPUTS         = 0,
+    parameter bit IN_LUTS              = 0,
+    parameter bit IN_BLOCK             = 0,
+    parameter bit DISTANT              = 0,
     parameter int PASSES               = 2,
     parameter int LENGTH               = 5,
     parameter int TERM_BITS            = 20,
@@ -53,7 +56,7 @@ module tde_lstm #(
   localparam int StateBits = $clog2(StateWords);
 
   // Reading the states, once for each unit.
-  logic [LANES*ITEMS*IN_BITS-1:0] states[0:StateWords-1];
+  (* ram_style = "distributed" *) logic [LANES*ITEMS*IN_BITS-1:0] states[0:StateWords-1];
   logic [LANES*ITEMS*IN_BITS-1:0] stored, new_word;
   logic [StateBits-1:0] read_start, word, write_at;
   logic [$clog2(PASSES+1)-1:0] unfinished;
@@ -112,7 +115,8 @@ module tde_lstm #(
       .WEIGHTS(WEIGHTS), .LANES(LANES), .TAPS(TAPS), .ITEMS(ITEMS), .OUTPUTS(OUTPUTS),
       .STEPS(STEPS), .FOLDS(FOLDS), .IN_BITS(IN_BITS), .IN_SIGNED(IN_SIGNED),
       .WEIGHT_BITS(WEIGHT_BITS), .PRODUCT_BITS(PRODUCT_BITS), .OUT_BITS(OUT_BITS),
-      .PAIR_LANES(PAIR_LANES), .PAIR_OUTPUTS(PAIR_OUTPUTS)
+      .PAIR_LANES(PAIR_LANES), .PAIR_OUTPUTS(PAIR_OUTPUTS),
+      .IN_LUTS(IN_LUTS), .IN_BLOCK(IN_BLOCK), .DISTANT(DISTANT)
   ) u_dot (
       .clk(clk), .rst_n(rst_n),
       .in_valid(stored_valid), .in_ready(dot_ready), .in_data(stored_is_zero ? '0 : stored),
@@ -120,7 +124,7 @@ module tde_lstm #(
   );
 
   // The cells, read and written as the pipeline passes them.
-  logic [LANES*CellBits-1:0] cells[0:Cells-1];
+  (* ram_style = "distributed" *) logic [LANES*CellBits-1:0] cells[0:Cells-1];
   logic [LANES*CellBits-1:0] old_cells, new_cells;
   logic [CellAddressBits-1:0] old_at, new_at;
   logic reads_cell, writes_cell, last_cell, cells_end, cells_are_zero, old_is_zero;

@@ -69,22 +69,21 @@ module tde_reduce #(
     wire signed [OUT_BITS:0] a = (OUT_BITS + 1)'(g_level[Levels].g_way[0].extended);
     wire signed [OUT_BITS:0] b = {SIGNED && so_far[OUT_BITS-1], so_far};
     wire restart = STEPS == 1 || first_step;
+    // a + b, as a subtraction: that keeps `a` on the carry chain's own input, so that the restart
+    // fits into the adder's LUTs.
+    wire [OUT_BITS+1:0] doubled_sum = {a, 1'b0} - {~b | {(OUT_BITS + 1) {restart}}, 1'b1};
     assign updated[item*OUT_BITS+:OUT_BITS] =
-        OUT_BITS'(Adds ? a + (restart ? '0 : b) : restart || (a < b) == Least ? a : b);
+        Adds ? OUT_BITS'(doubled_sum >> 1) : OUT_BITS'(restart || (a < b) == Least ? a : b);
   end
 
-  if (Levels == 0) begin : g_no_tree
-    assign tree_valid = in_valid;
-  end else begin : g_tree
-    tde_valid_delay #(.CYCLES(Levels)) u_valid (
-        .clk(clk), .rst_n(rst_n), .enable(enable), .in_valid(in_valid), .out_valid(tree_valid)
-    );
-  end
+  tde_valid_delay #(.CYCLES(Levels)) u_valid (
+      .clk(clk), .rst_n(rst_n), .enable(enable), .in_valid(in_valid), .out_valid(tree_valid)
+  );
 
   if (FOLDS == 1) begin : g_one_fold
     assign earlier = out_data;
   end else begin : g_folds
-    logic [ITEMS*OUT_BITS-1:0] partial[0:FOLDS-1];
+    (* ram_style = "distributed" *) logic [ITEMS*OUT_BITS-1:0] partial[0:FOLDS-1];
     logic [$clog2(FOLDS)-1:0] fold;
     tde_counter #(.COUNT(FOLDS)) u_fold (.clk(clk), .rst_n(rst_n), .step(update), .index(fold));
     always_ff @(posedge clk) if (update) partial[fold] <= updated;

@@ -6,7 +6,8 @@
 //
 // Input words run by pass, then fold, and are [LANES][x, then z if HAS_VARIANCE][ITEMS][IN_BITS].
 // One word leaves for each fold: [mean, variance, aleatoric, epistemic][ITEMS][OUT_BITS], signed.
-// Rounds half up. Latency $clog2(LANES) + 10, and 6 more with variances. One input word a cycle.
+// Rounds half up. Latency $clog2(LANES) + 7, 3 more with variances, and 2 more unless M is a power
+// of two. One input word a cycle.
 `default_nettype none
 
 module tde_regression_head #(
@@ -37,38 +38,41 @@ module tde_regression_head #(
 );
   localparam int Members = LANES * PASSES;
   localparam int LaneItems = HAS_VARIANCE ? 2 * ITEMS : ITEMS;
-  localparam int TermBits = 2 * IN_BITS > OUT_BITS ? 2 * IN_BITS : OUT_BITS;
-  localparam int SumBits = TermBits + $clog2(Members);
   localparam int TotalBits = IN_BITS + $clog2(Members);
-  localparam int TermCycles = HAS_VARIANCE ? 8 : 2;
+  localparam int SquaresBits = IN_BITS + TotalBits;
+  localparam int VariancesBits = OUT_BITS + $clog2(Members);
+  // A softplus takes 8 cycles, and the two squarings with their difference take 5.
+  localparam int WaitCycles = HAS_VARIANCE ? 3 : 0;
+  localparam int DivideCycles = Members == 2 ** $clog2(Members) ? 1 : 3;
   // Lifting the predictions by this makes them unsigned, and leaves their variance as it is.
   localparam logic [IN_BITS-1:0] Lift = IN_BITS'(IN_SIGNED) << (IN_BITS - 1);
 
-  logic [LANES*ITEMS*3*TermBits-1:0] terms;
-  logic [ITEMS*3*SumBits-1:0] sums;
-  logic terms_valid, sums_valid;
+  logic [LANES*ITEMS*4*IN_BITS-1:0] moments;
+  logic [ITEMS*2*SquaresBits-1:0] moment_sums;
+  logic [LANES*ITEMS*OUT_BITS-1:0] variances;
+  logic [ITEMS*VariancesBits-1:0] variance_sums;
+  logic moments_valid, variances_valid, sums_valid, unused_moment_sums_valid;
 
   assign in_ready = !out_valid || out_ready;
 
   for (genvar i = 0; i < LANES * ITEMS; i++) begin : g_member
     localparam int At = i / ITEMS * LaneItems + i % ITEMS;
 
-    wire [IN_BITS-1:0] lifted = in_data[At*IN_BITS+:IN_BITS] ^ Lift;
     logic [IN_BITS-1:0] x, late_x;
     logic [2*IN_BITS-1:0] square;
-    logic [TermBits-1:0] variance;
+    logic [OUT_BITS-1:0] variance;
 
     if (HAS_VARIANCE) begin : g_variance
       wire [IN_BITS-1:0] z = in_data[(At+ITEMS)*IN_BITS+:IN_BITS];
       wire negative = IN_SIGNED && z[IN_BITS-1];
       logic [IN_BITS-1:0] magnitude, ramp;
       logic [2*FRACTION_BITS-1:0] bend;
-      wire [TermBits-1:0] softplus = (TermBits'(ramp) << FRACTION_BITS) + TermBits'(bend);
+      wire [OUT_BITS-1:0] softplus = (OUT_BITS'(ramp) << FRACTION_BITS) + OUT_BITS'(bend);
 
       always_ff @(posedge clk) begin
         if (in_ready) begin
           magnitude <= negative ? -z : z;
-          variance  <= softplus == '0 ? TermBits'(1) : softplus;
+          variance  <= softplus | OUT_BITS'(ramp == '0 && bend == '0);
         end
       end
 
@@ -80,46 +84,58 @@ module tde_regression_head #(
       ) u_bend (
           .clk(clk), .enable(in_ready), .x(magnitude), .y(bend)
       );
-      tde_delay #(.WIDTH(IN_BITS), .CYCLES(TermCycles - 1)) u_ramp (
+      tde_delay #(.WIDTH(IN_BITS), .CYCLES(7)) u_ramp (
           .clk(clk), .enable(in_ready), .in_data(negative ? '0 : z), .out_data(ramp)
-      );
-      tde_delay #(.WIDTH(IN_BITS), .CYCLES(TermCycles - 2)) u_x (
-          .clk(clk), .enable(in_ready), .in_data(lifted), .out_data(x)
       );
     end else begin : g_no_variance
       assign variance = '0;
-      assign x = lifted;
     end
 
+    tde_delay #(.WIDTH(IN_BITS), .CYCLES(WaitCycles)) u_x (
+        .clk(clk), .enable(in_ready), .in_data(in_data[At*IN_BITS+:IN_BITS] ^ Lift), .out_data(x)
+    );
     tde_multiply #(.A_BITS(IN_BITS + 1), .B_BITS(IN_BITS + 1), .PRODUCT_BITS(2 * IN_BITS)) u_square (
         .clk(clk), .enable(in_ready), .a({1'b0, x}), .b({1'b0, x}), .product(square)
     );
     tde_delay #(.WIDTH(IN_BITS), .CYCLES(2)) u_late_x (
         .clk(clk), .enable(in_ready), .in_data(x), .out_data(late_x)
     );
-    assign terms[i*3*TermBits+:3*TermBits] = {variance, TermBits'(square), TermBits'(late_x)};
+    assign moments[i*4*IN_BITS+:4*IN_BITS] = {square, IN_BITS'(0), late_x};
+    assign variances[i*OUT_BITS+:OUT_BITS] = variance;
   end
 
-  tde_valid_delay #(.CYCLES(TermCycles)) u_terms_valid (
-      .clk(clk), .rst_n(rst_n), .enable(in_ready), .in_valid(in_valid), .out_valid(terms_valid)
+  tde_valid_delay #(.CYCLES(WaitCycles + 2)) u_moments_valid (
+      .clk(clk), .rst_n(rst_n), .enable(in_ready), .in_valid(in_valid), .out_valid(moments_valid)
   );
   tde_reduce #(
-      .OPERATION("sum"), .WAYS(LANES), .ITEMS(3 * ITEMS), .STEPS(PASSES), .FOLDS(FOLDS),
-      .SIGNED(0), .IN_BITS(TermBits), .OUT_BITS(SumBits)
-  ) u_sums (
-      .clk(clk), .rst_n(rst_n), .enable(in_ready),
-      .in_valid(terms_valid), .in_data(terms), .out_valid(sums_valid), .out_data(sums)
+      .OPERATION("sum"), .WAYS(LANES), .ITEMS(2 * ITEMS), .STEPS(PASSES), .FOLDS(FOLDS),
+      .SIGNED(0), .IN_BITS(2 * IN_BITS), .OUT_BITS(SquaresBits)
+  ) u_moments (
+      .clk(clk), .rst_n(rst_n), .enable(in_ready), .in_valid(moments_valid), .in_data(moments),
+      .out_valid(unused_moment_sums_valid), .out_data(moment_sums)
   );
-  tde_valid_delay #(.CYCLES(7)) u_valid (
+  tde_valid_delay #(.CYCLES(3)) u_variances_valid (
+      .clk(clk), .rst_n(rst_n), .enable(in_ready),
+      .in_valid(moments_valid), .out_valid(variances_valid)
+  );
+  tde_reduce #(
+      .OPERATION("sum"), .WAYS(LANES), .ITEMS(ITEMS), .STEPS(PASSES), .FOLDS(FOLDS),
+      .SIGNED(0), .IN_BITS(OUT_BITS), .OUT_BITS(VariancesBits)
+  ) u_variances (
+      .clk(clk), .rst_n(rst_n), .enable(in_ready), .in_valid(variances_valid), .in_data(variances),
+      .out_valid(sums_valid), .out_data(variance_sums)
+  );
+  tde_valid_delay #(.CYCLES(DivideCycles)) u_valid (
       .clk(clk), .rst_n(rst_n), .enable(in_ready), .in_valid(sums_valid), .out_valid(out_valid)
   );
 
   for (genvar i = 0; i < ITEMS; i++) begin : g_output
-    wire [TotalBits-1:0] total = TotalBits'(sums[i*3*SumBits+:SumBits]);
-    wire [2*TotalBits-1:0] squares = (2 * TotalBits)'(sums[(i*3+1)*SumBits+:SumBits]);
-    logic [2*TotalBits-1:0] late_squares, scaled_squares, total_squared, scatter;
-    logic [OUT_BITS-1:0] early_mean, early_aleatoric, lifted_mean, aleatoric, epistemic;
-    logic [4*OUT_BITS-1:0] results;
+    wire [TotalBits-1:0] total = TotalBits'(moment_sums[i*2*SquaresBits+:SquaresBits]);
+    logic [SquaresBits-1:0] late_squares;
+    logic [2*TotalBits-1:0] scaled_squares, total_squared, scatter;
+    logic [OUT_BITS-1:0] early_mean, lifted_mean, aleatoric, epistemic;
+    wire [4*OUT_BITS-1:0] results =
+        {epistemic, aleatoric, aleatoric + epistemic, lifted_mean - OUT_BITS'(Lift)};
 
     tde_multiply #(
         .A_BITS(TotalBits + 1), .B_BITS(TotalBits + 1), .PRODUCT_BITS(2 * TotalBits)
@@ -132,20 +148,19 @@ module tde_regression_head #(
     tde_divide #(.DIVISOR(Members), .X_BITS(TotalBits), .Y_BITS(OUT_BITS)) u_mean (
         .clk(clk), .enable(in_ready), .x(total), .y(early_mean)
     );
-    tde_divide #(.DIVISOR(Members), .X_BITS(SumBits), .Y_BITS(OUT_BITS)) u_aleatoric (
-        .clk(clk), .enable(in_ready), .x(sums[(i*3+2)*SumBits+:SumBits]), .y(early_aleatoric)
+    tde_delay #(.WIDTH(OUT_BITS), .CYCLES(3)) u_late_mean (
+        .clk(clk), .enable(in_ready), .in_data(early_mean), .out_data(lifted_mean)
     );
-    tde_delay #(.WIDTH(2 * OUT_BITS), .CYCLES(3)) u_wait (
+    tde_divide #(.DIVISOR(Members), .X_BITS(VariancesBits), .Y_BITS(OUT_BITS)) u_aleatoric (
         .clk(clk), .enable(in_ready),
-        .in_data({early_mean, early_aleatoric}), .out_data({lifted_mean, aleatoric})
+        .x(variance_sums[i*VariancesBits+:VariancesBits]), .y(aleatoric)
     );
 
     always_ff @(posedge clk) begin
       if (in_ready) begin
-        late_squares   <= squares;
-        scaled_squares <= late_squares * (2 * TotalBits)'(Members);
+        late_squares   <= moment_sums[(i*2+1)*SquaresBits+:SquaresBits];
+        scaled_squares <= (2 * TotalBits)'(late_squares) * (2 * TotalBits)'(Members);
         scatter        <= scaled_squares - total_squared;
-        results <= {epistemic, aleatoric, aleatoric + epistemic, lifted_mean - OUT_BITS'(Lift)};
       end
     end
 

@@ -5,7 +5,7 @@
 // A tile is the TILE_ROWS x TILE_COLUMNS taps that leave in one word, each from its own copy of
 // the ring. Taps outside the map read as the code PAD_LOWEST ? -2**(BITS-1) : 0.
 //
-// A word leaves 2 cycles after its last tap came in. Both sides move one word a cycle, and frames
+// A word leaves 4 cycles after its last tap came in. Both sides move one word a cycle, and frames
 // overlap. in_data is [ITEMS][BITS]; out_data is [TILE_ROWS][TILE_COLUMNS][ITEMS][BITS].
 `default_nettype none
 
@@ -30,7 +30,8 @@ module tde_window #(
     parameter int PAD_TOP        = 1,
     parameter int PAD_LEFT       = 1,
     parameter bit PAD_LOWEST     = 0,
-    parameter int RING_BITS      = 5   // the ring holds 2**RING_BITS words
+    parameter int RING_WORDS     = 24,
+    parameter bit IN_BLOCK       = 0   // the ring
 ) (
     input  wire                                          clk,
     input  wire                                          rst_n,
@@ -53,13 +54,16 @@ module tde_window #(
   localparam logic [BITS-1:0] Padding = BITS'(PAD_LOWEST) << (BITS - 1);
 
   // Addresses count words since the reset and wrap. They are compared by the sign of a difference.
-  localparam int AddressBits = $clog2(2 * FrameWords + 2 ** RING_BITS + RowReach + ColumnReach) + 1;
+  // A slot is an address modulo RING_WORDS.
+  localparam int AddressBits = $clog2(2 * FrameWords + RING_WORDS) + 1;
+  localparam int SlotBits = $clog2(RING_WORDS);
+  localparam int PlaceBits = $clog2(ROWS + COLUMNS + PAD_TOP + PAD_LEFT + RowReach + ColumnReach);
 
   // The output order as nested loops, innermost first. The loop around them all is the frame.
   localparam int Word = 0, TileColumn = 1, TileRow = 2, Repeat = 3, Slice = 4, Column = 5, Row = 6;
   localparam int Loops = 7;
-  // What the loops move: the address and the coordinates of a tile's first tap.
-  localparam int Address = 0, X = 1, Y = 2;
+  // What the loops move: the address, slot and coordinates of a tile's first tap.
+  localparam int Address = 0, Slot = 1, X = 2, Y = 3;
 
   function automatic int count_of(input int loop);
     case (loop)
@@ -99,95 +103,150 @@ module tde_window #(
     end
   endfunction
 
-  logic [Loops-1:0] last;
-  logic [AddressBits-1:0] written, frame_start, oldest;
-  logic starts_window, starts_frame, planned;
-  logic [Taps-1:0] in_map, arrived;
+  function automatic logic [SlotBits-1:0] slot_of(input int address);
+    slot_of = SlotBits'((address % RING_WORDS + RING_WORDS) % RING_WORDS);
+  endfunction
 
-  // The loops run one word ahead of the reads: `plan` works out a word, and `fetch` reads it.
-  wire fetch = planned && &arrived && (!out_valid || out_ready);
-  wire plan = !planned || fetch;
+  function automatic logic [SlotBits-1:0] ahead(input logic [SlotBits-1:0] slot, words);
+    logic [SlotBits:0] wrapped;
+    wrapped = {1'b0, slot} - ((SlotBits + 1)'(RING_WORDS) - {1'b0, words});
+    ahead   = RING_WORDS == 2 ** SlotBits || wrapped[SlotBits] ? slot + words : SlotBits'(wrapped);
+  endfunction
+
+  // A word goes through four steps, which run ahead of the input: the loops count it, its taps are
+  // placed in the map, its slots are planned, and it waits until its last tap has arrived.
+  logic [Loops-1:0] last;
+  logic [AddressBits-1:0] written, oldest, frame_start, placed_at, placed_frame;
+  logic [AddressBits-1:0] planned_newest, planned_oldest, waiting_newest;
+  logic [SlotBits-1:0] write_at, placed_slot;
+  logic [Taps-1:0] placed_in_map;
+  logic starts_window, starts_frame, placed_starts_window, placed_starts_frame;
+  logic planned_frees, arrived, waiting;
+
+  wire advance = !out_valid || out_ready;
+  wire fetch = waiting && arrived && advance;
+  wire step = !waiting || fetch;
   wire store = in_valid && in_ready;
 
   for (genvar loop = 0; loop < Loops; loop++) begin : g_loop
     localparam logic [Loops-1:0] Inner = Loops'(2 ** loop - 1);
     tde_last #(.COUNT(count_of(loop))) u_count (
-        .clk(clk), .rst_n(rst_n), .step(plan && (last & Inner) == Inner), .last(last[loop])
+        .clk(clk), .rst_n(rst_n), .step(step && (last & Inner) == Inner), .last(last[loop])
     );
   end
 
   for (genvar cursor = Address; cursor <= Y; cursor++) begin : g_cursor
-    logic [AddressBits-1:0] at;
+    localparam int Bits = cursor == Address ? AddressBits : cursor == Slot ? SlotBits : PlaceBits;
+    localparam int Start = offset_of(cursor, -PAD_LEFT, -PAD_TOP, 0);
+    logic [Bits-1:0] at;
     for (genvar loop = Loops; loop >= 0; loop--) begin : g_jump
-      localparam int Jump = jump_of(cursor, loop);
-      logic [AddressBits-1:0] jump;
+      localparam int Words = jump_of(cursor, loop);
+      localparam logic [Bits-1:0] Jump = cursor == Slot ? Bits'(slot_of(Words)) : Bits'(Words);
+      logic [Bits-1:0] jump;
       if (loop == Loops) begin : g_frame
-        assign jump = AddressBits'(Jump);
+        assign jump = Jump;
       end else begin : g_inner
-        assign jump = last[loop] ? g_jump[loop+1].jump : AddressBits'(Jump);
+        assign jump = last[loop] ? g_jump[loop+1].jump : Jump;
       end
     end
-    always_ff @(posedge clk) begin
-      if (!rst_n) at <= AddressBits'(offset_of(cursor, -PAD_LEFT, -PAD_TOP, 0));
-      else if (plan) at <= at + g_jump[0].jump;
+    if (cursor == Slot) begin : g_wrapping
+      always_ff @(posedge clk) begin
+        if (!rst_n) at <= slot_of(Start);
+        else if (step) at <= ahead(at, g_jump[0].jump);
+      end
+    end else begin : g_plain
+      always_ff @(posedge clk) begin
+        if (!rst_n) at <= Bits'(Start);
+        else if (step) at <= at + g_jump[0].jump;
+      end
     end
   end
 
   for (genvar tap = 0; tap < Taps; tap++) begin : g_tap
     localparam int Right = tap % TILE_COLUMNS * COLUMN_GAP;
     localparam int Down = tap / TILE_COLUMNS * ROW_GAP;
+    localparam int Offset = offset_of(Address, Right, Down, 0);
 
-    // A word is never read in the cycle that writes it, except as padding that is then dropped.
-    (* no_rw_check *) logic [Width-1:0] ring[0:2**RING_BITS-1];
-    logic [Width-1:0] fetched;
-    logic [AddressBits-1:0] address;
-    logic planned_in_map, fetched_in_map;
+    logic [SlotBits-1:0] planned_slot, waiting_slot;
+    logic [Width-1:0] fetched, sent;
+    logic in_map, planned_in_map, waiting_in_map, fetched_in_map;
+    logic [AddressBits-1:0] newest;  // the offset of the last tap so far that is in the map
 
     // A negative coordinate compares as a large one.
-    wire [AddressBits-1:0] x = g_cursor[X].at + AddressBits'(Right);
-    wire [AddressBits-1:0] y = g_cursor[Y].at + AddressBits'(Down);
-    assign in_map[tap]  = !Padded || (x < AddressBits'(COLUMNS) && y < AddressBits'(ROWS));
-    assign arrived[tap] = $signed(address - written) < 0;
+    wire [PlaceBits-1:0] x = g_cursor[X].at + PlaceBits'(Right);
+    wire [PlaceBits-1:0] y = g_cursor[Y].at + PlaceBits'(Down);
+
+    assign placed_in_map[tap] = !Padded || in_map;
+    if (tap == 0) begin : g_first
+      assign newest = '0;
+    end else begin : g_next
+      assign newest = placed_in_map[tap] ? AddressBits'(Offset) : g_tap[tap-1].newest;
+    end
+
+    tde_ram #(.WIDTH(Width), .DEPTH(RING_WORDS), .IN_BLOCK(IN_BLOCK)) u_ring (
+        .clk(clk), .write(store), .write_at(write_at), .in_data(in_data),
+        .read(advance), .read_at(waiting_slot), .out_data(fetched)
+    );
 
     always_ff @(posedge clk) begin
-      if (store) ring[written[RING_BITS-1:0]] <= in_data;
-      if (plan) begin
-        // Padding waits for its frame's first word, so that an idle kernel is an empty one.
-        address <= !in_map[tap] ? frame_start :
-            g_cursor[Address].at + AddressBits'(offset_of(Address, Right, Down, 0));
-        planned_in_map <= in_map[tap];
+      if (step) begin
+        in_map         <= x < PlaceBits'(COLUMNS) && y < PlaceBits'(ROWS);
+        planned_slot   <= Offset == 0 ? placed_slot : ahead(placed_slot, slot_of(Offset));
+        planned_in_map <= placed_in_map[tap];
+        waiting_slot   <= planned_slot;
+        waiting_in_map <= planned_in_map;
       end
-      if (fetch) begin
-        fetched        <= ring[address[RING_BITS-1:0]];
-        fetched_in_map <= planned_in_map;
+      if (advance) begin
+        fetched_in_map <= waiting_in_map;
+        sent           <= !Padded || fetched_in_map ? fetched : {ITEMS{Padding}};
       end
     end
 
-    assign out_data[tap*Width+:Width] = !Padded || fetched_in_map ? fetched : {ITEMS{Padding}};
+    assign out_data[tap*Width+:Width] = sent;
   end
 
-  assign in_ready = $signed(written - oldest - AddressBits'(2 ** RING_BITS)) < 0;
+  tde_counter #(.COUNT(RING_WORDS)) u_write_at (
+      .clk(clk), .rst_n(rst_n), .step(store), .index(write_at)
+  );
+  tde_valid_delay #(.CYCLES(3)) u_waiting (
+      .clk(clk), .rst_n(rst_n), .enable(1'b1), .in_valid(1'b1), .out_valid(waiting)
+  );
+  tde_valid_delay #(.CYCLES(2)) u_valid (
+      .clk(clk), .rst_n(rst_n), .enable(advance), .in_valid(fetch), .out_valid(out_valid)
+  );
+
+  wire planned_has_arrived = $signed(planned_newest - written) < 0;
+  wire waiting_has_arrived = $signed(waiting_newest - written) < 0;
+  // No later window reads before this one's corner.
+  wire at_corner = placed_starts_window && placed_in_map[0];
 
   always_ff @(posedge clk) begin
+    arrived <= step ? planned_has_arrived : waiting_has_arrived;
+    if (step) begin
+      placed_at      <= g_cursor[Address].at;
+      placed_slot    <= g_cursor[Slot].at;
+      placed_frame   <= frame_start;
+      // Padding waits for its frame's first word, so that an idle kernel is an empty one.
+      planned_newest <= |placed_in_map ? placed_at + g_tap[Taps-1].newest : placed_frame;
+      planned_oldest <= at_corner || !Padded ? placed_at : placed_frame;
+      waiting_newest <= planned_newest;
+    end
     if (!rst_n) begin
-      written       <= '0;
-      frame_start   <= '0;
-      oldest        <= '0;
-      starts_window <= 1'b1;
-      starts_frame  <= 1'b1;
-      planned       <= 1'b0;
-      out_valid     <= 1'b0;
+      {written, oldest, frame_start} <= '0;
+      {starts_window, starts_frame, in_ready} <= '1;
+      {placed_starts_window, placed_starts_frame, planned_frees} <= '0;
     end else begin
-      planned   <= 1'b1;
-      out_valid <= fetch || (out_valid && !out_ready);
+      // A cycle late, so it leaves room for one word more.
+      in_ready <= $signed(written - oldest - AddressBits'(RING_WORDS - 1)) < 0;
       if (store) written <= written + 1'b1;
-      if (plan) begin
-        starts_window <= &last[Slice:0];
-        starts_frame  <= &last;
+      if (step) begin
+        starts_window        <= &last[Slice:0];
+        starts_frame         <= &last;
+        placed_starts_window <= starts_window;
+        placed_starts_frame  <= starts_frame;
+        planned_frees        <= at_corner || placed_starts_frame;
         if (&last) frame_start <= frame_start + AddressBits'(FrameWords);
-        // No later window reads before this one's corner.
-        if (starts_window && in_map[0]) oldest <= g_cursor[Address].at;
-        else if (starts_frame) oldest <= frame_start;
+        if (planned_frees) oldest <= planned_oldest;
       end
     end
   end

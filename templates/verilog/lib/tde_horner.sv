@@ -1,0 +1,62 @@
+// Ends a constant multiplier: out[lane][i] = offset[i] + the sum over DIGITS words, the highest
+// first, of in[lane][i] << its digit's place. Wraps at BITS.
+//
+// OFFSETS is one row of [ITEMS][BITS]. Its digits enter where each shift leaves room, so they need
+// no adder. Latency 0, one input word a cycle. in_data is [LANES][ITEMS][IN_BITS], unsigned.
+`default_nettype none
+
+module tde_horner #(
+    parameter     OFFSETS    = "offsets.mem",
+    parameter int LANES      = 2,
+    parameter int ITEMS      = 2,
+    parameter int IN_BITS    = 9,   // at most BITS
+    parameter int BITS       = 16,
+    parameter int DIGITS     = 3,
+    parameter int DIGIT_BITS = 3
+) (
+    input  wire                            clk,
+    input  wire                            rst_n,
+    input  wire                            in_valid,
+    output logic                           in_ready,
+    input  wire  [LANES*ITEMS*IN_BITS-1:0] in_data,
+    output logic                           out_valid,
+    input  wire                            out_ready,
+    output logic [   LANES*ITEMS*BITS-1:0] out_data
+);
+  logic [ITEMS*BITS-1:0] offsets;
+  logic [$clog2(DIGITS > 1 ? DIGITS : 2)-1:0] place;
+  logic last_digit;
+  wire take = in_valid && in_ready;
+
+  assign out_valid = in_valid && last_digit;
+  assign in_ready  = !last_digit || out_ready;
+
+  tde_counter #(.COUNT(DIGITS)) u_place (.clk(clk), .rst_n(rst_n), .step(take), .index(place));
+  tde_last #(.COUNT(DIGITS)) u_last (.clk(clk), .rst_n(rst_n), .step(take), .last(last_digit));
+  tde_rom #(.FILE(OFFSETS), .WIDTH(ITEMS * BITS), .DEPTH(1)) u_offsets (
+      .clk(clk), .enable(1'b1), .address(1'b0), .data(offsets)
+  );
+
+  for (genvar i = 0; i < LANES * ITEMS; i++) begin : g_item
+    wire [BITS-1:0] offset = offsets[i%ITEMS*BITS+:BITS];
+    logic [BITS-1:0] carried;
+    wire [BITS-1:0] sum = carried + BITS'(in_data[i*IN_BITS+:IN_BITS]);
+
+    if (DIGITS == 1) begin : g_whole
+      wire unused_place = &{place, 32'(DIGIT_BITS)};
+      assign carried = offset;
+    end else begin : g_digits
+      wire [DIGIT_BITS-1:0] next_digits[0:DIGITS-1];
+      for (genvar d = 0; d < DIGITS; d++) begin : g_digit
+        assign next_digits[d] = DIGIT_BITS'(offset >> (2 * DIGITS - 2 - d) % DIGITS * DIGIT_BITS);
+      end
+      always_ff @(posedge clk) begin
+        if (!rst_n || (take && last_digit)) carried <= offset >> (DIGITS - 1) * DIGIT_BITS;
+        else if (take) carried <= BITS'({sum, next_digits[place]});
+      end
+    end
+    assign out_data[i*BITS+:BITS] = sum;
+  end
+endmodule
+
+`default_nettype wire

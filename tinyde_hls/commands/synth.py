@@ -1,0 +1,81 @@
+"""``tinyde-hls synth``."""
+
+import json
+import logging
+import tempfile
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from rich.table import Column, Table
+
+from tinyde_hls.commands.arguments import File, check_choice, writing
+from tinyde_hls.design.folder import open_design, read_description
+from tinyde_hls.design.replacing import SYNTHESIS
+from tinyde_hls.engines.simulators import rtl_sources
+from tinyde_hls.schedule.devices import DEVICES, ECP5, FAMILIES, RESOURCE_NAMES
+from tinyde_hls.tools import nextpnr, yosys
+
+_log = logging.getLogger("tinyde_hls")
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Synthesis:
+    family: str
+    usage: dict[str, int]  # by Yosys
+    estimate: dict[str, int]
+    estimate_family: str
+    device: dict[str, Any] | None  # the budget, if the design has one in this family
+    clock_mhz: float | None  # by nextpnr
+
+    @property
+    def ok(self) -> bool:
+        """False if the design exceeds its device."""
+        return not self.device or all(n <= self.device[name] for name, n in self.usage.items())
+
+    def table(self) -> Table:
+        columns = {f"Yosys, {self.family}": self.usage}
+        columns[f"Estimate, {self.estimate_family}"] = self.estimate
+        if self.device:
+            columns[self.device["name"]] = self.device
+        table = Table("Resource", *(Column(title, justify="right") for title in columns))
+        for name, label in RESOURCE_NAMES.items():
+            table.add_row(label, *(f"{counts[name]:,}" for counts in columns.values()))
+        return table
+
+    def summary(self) -> str:
+        lines = []
+        if self.clock_mhz is not None:
+            lines.append(f"nextpnr reaches {self.clock_mhz:.1f} MHz on an ECP5-85K, speed grade 6.")
+        if self.device:
+            lines.append(f"It {'fits' if self.ok else 'does not fit'} {self.device['name']}.")
+        return "\n".join(lines)
+
+
+def synth(folder: File, *, family: str | None = None, route: bool = True) -> Synthesis:
+    """Synthesize a design's Verilog with Yosys, and write ``synth.json`` in its folder.
+
+    For the family "ecp5" it is also placed and routed, unless ``route`` is false.
+    """
+    design, facts = open_design(folder), read_description(Path(folder))
+    family = family or facts["family"]
+    check_choice("--family", family, tuple(FAMILIES))
+    sources = [path.name for path in rtl_sources(design, with_probe=False)]
+    with tempfile.TemporaryDirectory() as scratch:
+        netlist = Path(scratch, "netlist.json") if route and family == ECP5.name else None
+        _log.info("Synthesizing for %s; this takes minutes", family)
+        usage = yosys.synthesize(sources, design.top, design.path / "rtl", family, netlist)
+        clock, room = None, DEVICES["ecp5-85k"].budget.counts()
+        if netlist and all(usage[name] <= room[name] for name in usage):
+            _log.info("Placing and routing")
+            clock = nextpnr.clock_rate(netlist)
+        elif netlist:
+            _log.info("It is too large to place on an ECP5-85K; generate with --device ecp5-85k")
+    device = facts["device"] if family == facts["family"] else None
+    result = Synthesis(family, usage, facts["estimate"], facts["family"], device, clock)
+    with writing(design.path / SYNTHESIS) as partial:
+        record = {"format_version": FORMAT_VERSION, **asdict(result)}
+        partial.write_text(json.dumps(record, indent=2) + "\n")
+    return result

@@ -1,0 +1,90 @@
+"""Connects the chosen kernels with streams and FIFOs."""
+
+from collections import Counter
+from dataclasses import replace
+
+from tinyde_hls.ir.formats import Format, Range
+from tinyde_hls.ir.int_graph import ClassHead, RegressionHead, Rescale, Tensor
+from tinyde_hls.schedule.area import cheapest_memory
+from tinyde_hls.schedule.devices import Area
+from tinyde_hls.schedule.fifos import size_fifos
+from tinyde_hls.schedule.folding import HEAD, Catalogue
+from tinyde_hls.schedule.head_options import HeadOption, output_port
+from tinyde_hls.schedule.kernels import Receive, Send, Slots
+from tinyde_hls.schedule.options import Step, append_step
+from tinyde_hls.schedule.records import Flow, InputPort, Schedule, Stage, Stream
+from tinyde_hls.schedule.wiring import Wiring
+
+
+def connect(catalogue: Catalogue, interval: int | None, prices: Area) -> Schedule:
+    """The cheapest design that takes an input every ``interval`` cycles; a modest one if None."""
+    graph, path, folding = catalogue.graph, catalogue.path, catalogue.fold(interval, prices)
+    wiring = Wiring()
+
+    name = graph.input.name
+    ((receive, flow),) = folding.options[name].steps
+    assert isinstance(receive, Receive)
+    x, bad = Stream("x", folding.options[name].reads), Stream("bad_frame", Flow(Range(0, 1), 1, 1))
+    streams = {name: Stream("s0_input", flow, tensor=name)}
+    outputs = {"out": streams[name], "bad": bad}
+    summary = _describe(graph.input.tensor)
+    wiring.stages.append(Stage("s0_input", name, summary, receive, {"in": x}, outputs))
+
+    unread = Counter([graph.head.source, *(name for op in graph.ops for name in op.sources)])
+
+    def read(layer: str, tensor: str, wanted: Flow) -> Stream:
+        stream = streams[tensor]
+        unread[tensor] -= 1
+        if unread[tensor]:
+            stream, streams[tensor] = wiring.fork(tensor, stream)
+        return wiring.adapt(layer, stream, wanted)
+
+    for op in graph.ops:
+        option = folding.options[op.name]
+        inputs = [read(op.name, *pair) for pair in zip(op.sources, option.inputs, strict=True)]
+        summary = _describe(graph.tensors[op.name])
+        if isinstance(op, Rescale) and op.fraction_bits is not None:
+            summary += f", {Format(op.result, op.fraction_bits).ap_fixed}"
+        streams[op.name] = wiring.chain(op.name, option.steps, *inputs, op=op, summary=summary)
+
+    raw = read(HEAD, graph.head.source, folding.head.reads)
+    beats = _wire_head(wiring, graph.head, raw, folding.head)
+    port = output_port(graph, folding.head)
+    y = Stream("y", replace(beats.flow, words=port.beats))
+    send, ports = Send(port.beat_bits, beats.flow.words), {"in": beats, "bad": bad}
+    stages = (*wiring.stages, Stage(wiring.name(HEAD, "output"), HEAD, "", send, ports, {"out": y}))
+    input_port = InputPort(receive.beat_bits, receive.slot_bits, receive.beats, receive.items)
+    stages = tuple(
+        replace(s, kernel=cheapest_memory(s.kernel, path.family, prices)) for s in stages
+    )
+    fifos = {
+        n: cheapest_memory(f, path.family, prices)
+        for n, f in size_fifos(stages, path.family).items()
+    }
+    return Schedule(graph.members, path.lanes, path.family, stages, fifos, input_port, port)
+
+
+def _wire_head(
+    wiring: Wiring, head: ClassHead | RegressionHead, raw: Stream, option: HeadOption
+) -> Stream:
+    """The beats of a result, but for its status."""
+
+    def slots_step(kernel: Slots) -> Step:
+        slot = Range.of_width(kernel.slot_bits, signed=False)
+        return kernel, Flow(slot, option.positions * kernel.total_beats, kernel.slots)
+
+    steps = (*option.steps, slots_step(option.score_slots))
+    if option.raw_slots is None:
+        return wiring.chain(HEAD, steps, raw, op=head)
+    kept, scored = wiring.fork(HEAD, raw)
+    first = wiring.chain(HEAD, (slots_step(option.raw_slots),), kept)
+    second = wiring.chain(HEAD, steps, scored, op=head)
+    both = append_step(first.flow, second.flow, option.positions)
+    return wiring.chain(HEAD, (both,), first, second)
+
+
+def _describe(tensor: Tensor) -> str:
+    shape = (tensor.channels, *(tensor.size if tensor.positions > 1 else ()))
+    who = f"{tensor.members} members" if tensor.members > 1 else "shared"
+    codes = tensor.range
+    return f"{'x'.join(map(str, shape))}, {who}, codes {codes.low}..{codes.high}"

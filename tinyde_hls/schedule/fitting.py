@@ -1,0 +1,146 @@
+"""Searches lanes and intervals for the fastest design that fits a device."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, dataclass, replace
+
+from tinyde_hls.errors import InputError
+from tinyde_hls.ir.int_graph import IntGraph
+from tinyde_hls.schedule.area import design_area, kernel_area, layer_areas
+from tinyde_hls.schedule.connection import connect
+from tinyde_hls.schedule.devices import DEVICES, RESOURCE_NAMES, RESOURCES, Area, Device
+from tinyde_hls.schedule.folding import Catalogue
+from tinyde_hls.schedule.kernels import DotUnit, Fifo, Kernel, LstmUnit, Stores
+from tinyde_hls.schedule.options import Datapath
+from tinyde_hls.schedule.records import Schedule
+
+LOGIC_SHARE = 0.8  # of the LUTs and FFs; the rest is for the estimate's error, and for routing
+
+
+@dataclass(frozen=True)
+class _Trial:
+    schedule: Schedule
+    area: Area
+    excess: float
+
+
+def fit(
+    graph: IntGraph,
+    paths: Sequence[Datapath],
+    device: Device,
+    interval: int | None,
+    *,
+    all_outputs: bool,
+) -> Schedule:
+    """With an ``interval``, the cheapest design that meets it and fits."""
+    trials: list[_Trial] = []
+    refusals: list[InputError] = []
+    for path in paths:
+        try:
+            catalogue = Catalogue(graph, path, all_outputs=all_outputs)
+            if interval is None:
+                trials += _search(catalogue, device, _shortest_fit(trials))
+            else:
+                trials.append(_try(catalogue, device, interval))
+        except InputError as refusal:
+            refusals.append(refusal)
+    if not trials:
+        raise refusals[0 if interval is None else -1]
+    fitting = [trial for trial in trials if not trial.excess]
+    if not fitting:
+        raise _no_fit(min(trials, key=lambda trial: trial.excess), device, interval)
+    best = min(fitting, key=lambda t: (interval or t.schedule.interval, t.area.cost(device.prices)))
+    return best.schedule
+
+
+def _shortest_fit(trials: list[_Trial]) -> int | None:
+    return min((trial.schedule.interval for trial in trials if not trial.excess), default=None)
+
+
+def _search(catalogue: Catalogue, device: Device, to_match: int | None) -> list[_Trial]:
+    """Bisects the intervals, as a longer one needs no more of the device."""
+    trials: list[_Trial] = []
+
+    def fits(interval: int) -> bool:
+        try:
+            trials.append(_try(catalogue, device, interval))
+        except InputError:  # it would need too wide a word
+            return False
+        return not trials[-1].excess
+
+    intervals = [i for i in catalogue.intervals if to_match is None or i <= to_match]
+    if intervals and fits(intervals[-1]):
+        bisect_left(intervals[:-1], True, key=fits)
+    return trials
+
+
+def _try(catalogue: Catalogue, device: Device, interval: int) -> _Trial:
+    """Moves memories and multipliers between blocks and LUTs, for as long as that helps."""
+    schedule, family = connect(catalogue, interval, device.prices), device.family
+    kernels: dict[tuple[str, str], Kernel] = {("stage", s.name): s.kernel for s in schedule.stages}
+    kernels |= {("fifo", name): fifo for name, fifo in schedule.fifos.items()}
+    area, cheapest = design_area(schedule), dict(kernels)
+    while excess := _excess(area, device):
+        moves = []
+        for place, kernel in kernels.items():
+            without = area + kernel_area(kernel, family) * -1
+            for other in _alternatives(kernel):
+                after = without + kernel_area(other, family)
+                if (gain := excess - _excess(after, device)) > 1e-9:
+                    # The most relief for the least of what it takes in return.
+                    taken = Area(*(max(n, 0) for n in astuple(after + area * -1)))
+                    moves.append((taken.cost(device.prices) / gain, place, other, after))
+        if not moves:
+            break
+        _, place, kernels[place], area = min(moves, key=lambda move: move[0])
+    for place, kernel in cheapest.items():  # a later, larger move may have made one needless
+        undone = area + kernel_area(kernels[place], family) * -1 + kernel_area(kernel, family)
+        if kernel != kernels[place] and not _excess(undone, device):
+            kernels[place], area = kernel, undone
+    stages = tuple(replace(s, kernel=kernels["stage", s.name]) for s in schedule.stages)
+    fifos = {name: fifo for (_, name), fifo in kernels.items() if isinstance(fifo, Fifo)}
+    return _Trial(replace(schedule, stages=stages, fifos=fifos), area, excess)
+
+
+def _alternatives(kernel: Kernel) -> Iterator[Kernel]:
+    """None has a longer latency or another word layout, so the rest of the design stays."""
+    if isinstance(kernel, Stores):
+        yield replace(kernel, in_block=not kernel.in_block)
+    if isinstance(kernel, DotUnit) and not isinstance(kernel, LstmUnit) and kernel.weight_bits > 1:
+        yield replace(kernel, in_luts=True, pair_lanes=False, pair_outputs=False)
+
+
+def _usable(device: Device) -> Area:
+    budget = device.budget
+    return replace(budget, lut=budget.lut * LOGIC_SHARE, ff=budget.ff * LOGIC_SHARE)
+
+
+def _overruns(area: Area, device: Device) -> dict[str, float]:
+    pairs = zip(RESOURCES, astuple(area), astuple(_usable(device)), strict=True)
+    return {name: max(0, round(used) - limit) / max(limit, 1) for name, used, limit in pairs}
+
+
+def _excess(area: Area, device: Device) -> float:
+    return sum(_overruns(area, device).values())
+
+
+def _no_fit(closest: _Trial, device: Device, interval: int | None) -> InputError:
+    overruns, needs = _overruns(closest.area, device), closest.area.counts()
+    resource = max(overruns, key=overruns.__getitem__)
+    layers = {name: area.counts()[resource] for name, area in layer_areas(closest.schedule).items()}
+    layer = max(layers, key=layers.__getitem__)
+    usable = _usable(device).counts()[resource]
+    enough = {
+        name: -int(-needs[name] // (LOGIC_SHARE if name in ("lut", "ff") else 1))
+        for name in RESOURCES
+        if overruns[name]
+    }
+    budget = ",".join(f"{name}={count}" for name, count in enough.items())
+    larger = [name for name, other in DEVICES.items() if not _excess(closest.area, other)]
+    remedies = ["a longer --interval"] * (interval is not None) + ["a lower --bits or --M"]
+    remedies += [f"--device {name}" for name in larger if name != "ecp5-85k"][:1]
+    return InputError(
+        f"No design fits {device.name}. The closest needs about {needs[resource]:,} "
+        f"{RESOURCE_NAMES[resource]}, of which {layers[layer]:,} in {layer!r}, and {usable:,} may "
+        f"be used. It would fit a budget with {budget}. Try {', or '.join(remedies)}."
+    )
