@@ -12,7 +12,7 @@ from tinyde_hls.tools import yosys
 TOP = "member"
 
 
-def measure_member(graph: IntGraph, folder: Path) -> dict[str, int]:
+def measure_member(graph: IntGraph, bits: int, folder: Path) -> dict[str, int]:
     """It has the graph's weights and widths, and is spared all else that one network can avoid.
 
     A single network folds its norms into its weights, so a power of two stands for them here. It
@@ -25,7 +25,7 @@ def measure_member(graph: IntGraph, folder: Path) -> dict[str, int]:
             x = x @ op.weight.reshape(len(op.weight), -1).T.astype(np.float64)
         elif isinstance(op, Clamp):
             spans = np.ceil(np.log2(op.high - op.low + 1))
-            x = ((x - op.low.astype(np.float64)) * 2.0**-spans).relu(i=0, f=8) * 256
+            x = ((x - op.low.astype(np.float64)) * 2.0 ** (bits - spans)).relu(i=bits, f=0)
         elif isinstance(op, Rescale) and op is graph.ops[-1]:
             spare = graph.tensors[op.source].range.bits - op.result.bits
             x = (x * 2.0**-spare).quantize(k=1, i=op.result.bits - 1, f=0)

@@ -3,7 +3,7 @@
     python benchmarks/hardware.py DATA [PART...]
 
 DATA holds uci/, mnist/, cifar10/ and co2.csv. Models, designs and figures go to benchmarks/out; a
-model or a measurement that is there already is not made again.
+model or a measurement that is there already is not made again, so empty it after any change.
 """
 
 import json
@@ -37,7 +37,7 @@ def unrolled(data: Path) -> Figures:
         estimated[members] = facts["estimate"] | cycles
     ours = {m: _unrolled_concrete(data, m)["measured"] for m in SYNTHESIZED_MEMBERS}
     graph = open_design(OUT / "unrolled_8").graph
-    member = measure_member(graph, OUT / "alkaid")
+    member = measure_member(graph, 8, OUT / "alkaid")
     plot_members(estimated, ours, member, OUT / "members.png")
     return {"tiny-de": ours, "alkaid_member": member, "lut_ratio": ours[8]["lut"] / member["lut"]}
 
@@ -67,7 +67,7 @@ def ecp5(data: Path) -> Figures:
 def estimates(data: Path) -> Figures:
     """The area model's factors were fitted on other designs."""
     designs: dict[str, Callable[[], Measurement]] = {
-        "mlp, unrolled, M=8": lambda: _unrolled_concrete(data, 8),
+        "mlp, unrolled, M=8, kv260": lambda: _unrolled_concrete(data, 8),
         "mlp, 12 bits, M=3": lambda: measured("mlp_12", _concrete(data), members=3, bits=12),
         "tiny-cnn, M=8": lambda: measured("mnist_8", _mnist(data), members=8, interval=5000),
         "tiny-cnn, 4 bits, M=4, zcu104": lambda: measured(
@@ -97,11 +97,11 @@ def _mnist(data: Path) -> Path:
 
 
 def _unrolled(members: int) -> dict[str, Any]:
-    return {"members": members, "style": "unrolled"}
+    return {"members": members, "style": "unrolled", "lanes": 1, "device": "kv260"}
 
 
 def _unrolled_concrete(data: Path, members: int) -> Measurement:
-    return measured(f"unrolled_{members}", _concrete(data), "xcup", **_unrolled(members))
+    return measured(f"unrolled_{members}", _concrete(data), **_unrolled(members))
 
 
 def _resnet8(data: Path, last: int | None) -> Measurement:

@@ -54,7 +54,7 @@ def trained(name: str, *arguments: object) -> Path:
     return model
 
 
-def measured(name: str, model: Path, family: str | None = None, **options: Any) -> dict[str, Any]:
+def measured(name: str, model: Path, **options: Any) -> dict[str, Any]:
     """A design's estimates, beside what Yosys, nextpnr and Verilator make of it."""
     folder, record = OUT / name, OUT / f"{name}.measured.json"
     if not record.exists():
@@ -63,15 +63,15 @@ def measured(name: str, model: Path, family: str | None = None, **options: Any) 
         stimulus = Stimulus(design, None)
         with tempfile.TemporaryDirectory() as workspace:
             simulator = RtlSimulator(design, Path(workspace), len(stimulus))
-            is_exact = np.array_equal(simulator.run(stimulus.batches()), stimulus.expected)
-        synthesis = tinyde_hls.synth(folder, family=family)
+            if not np.array_equal(simulator.run(stimulus.batches()), stimulus.expected):
+                raise SystemExit(f"{name}: the Verilog does not equal the golden model")
+        synthesis = tinyde_hls.synth(folder)
         figures = {
             **{key: facts[key] for key in ("lanes", "multiply_adds", "weight_bits", "table_bits")},
             "estimated": facts["estimate"]
             | {"latency": design.latency, "interval": design.interval},
             "measured": synthesis.usage
             | {"latency": simulator.latency, "interval": simulator.interval},
-            "every_bit_equal": is_exact,
             "fits": synthesis.ok,
             "clock_mhz": synthesis.clock_mhz,
         }

@@ -2,8 +2,8 @@
 
     python benchmarks/random_graphs.py [--first SEED] [--count N] [--jobs N]
 
-Each network gets a random M, head, width, lane count and interval. Outcomes are appended to
-benchmarks/out/random_graphs.jsonl, and seeds that are there already are not run again.
+Each network gets a random M, head, width, lane count, style, family and interval. Outcomes are
+appended to benchmarks/out/random_graphs.jsonl, and seeds that are there already are not run again.
 """
 
 import argparse
@@ -62,17 +62,29 @@ def build_design(seed: int, folder: Path) -> tuple[Design, Array, dict[str, Any]
             [None, None, "ecp5-85k,dsp=9999", "kv260", "xc7,lut=999999,dsp=9999,bram18=9999"]
         ),
     }
-    try:
-        tinyde_hls.generate(model, folder / "design", interval=1, **options)
-    except InputError as refusal:
-        shortest = re.search(r"Use --interval (\d+)", str(refusal))
-        if shortest is None:
-            raise
-        options["interval"] = int(shortest[1]) * choice([1, 2, 3, 8, 30])
+    shortest = _shortest_interval(model, folder / "design", options)
+    if shortest is None:  # a layer is too wide to unroll
+        options["style"] = "folded"
+        shortest = _shortest_interval(model, folder / "design", options)
+    assert shortest is not None
+    options["interval"] = shortest * choice([1, 2, 3, 8, 30])
     design = open_design(tinyde_hls.generate(model, folder / "design", **options).path)
     facts = {"seed": seed, "members": members, "head": head, **options}
     facts["operators"] = sorted({type(op).__name__ for op in design.graph.ops})
     return design, x.numpy(), facts | {"tracking_error": float(error / np.abs(eager).max())}
+
+
+def _shortest_interval(model: Path, folder: Path, options: dict[str, Any]) -> int | None:
+    """As the refusal of a shorter one gives it."""
+    try:
+        tinyde_hls.generate(model, folder, interval=1, **options)
+    except InputError as refusal:
+        if found := re.search(r"Use --interval (\d+)", str(refusal)):
+            return int(found[1])
+        if "--style folded" in str(refusal):
+            return None
+        raise
+    return 1
 
 
 def check_graph(seed: int) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from tinyde_hls.design.folder import open_design
 from tinyde_hls.schedule.area import design_area
 from tinyde_hls.schedule.devices import parse_device
 from tinyde_hls.schedule.kernels import Adders, DotUnit, RescaleUnit, Stores
+from tinyde_hls.schedule.latency import estimate_latencies
 from tinyde_hls.schedule.plan import plan
 
 
@@ -138,3 +139,20 @@ def test_the_layers_estimates_add_up(tmp_path):
     assert max(layer["interval_cycles"] for layer in layers) == facts["interval_cycles"]
     assert layers[-1]["latency_cycles"] == facts["latency_cycles"]
     assert "of 1,248 DSPs" in design.summary()
+
+
+def test_a_device_does_not_lengthen_an_unrolled_designs_latency(tmp_path):
+    graph = graph_of(small_mlp, (5,), tmp_path, members=8)
+    free, on_device = plan(graph, unrolled=True), fitted(graph, "pynq-z2", unrolled=True, lanes=1)
+    assert estimate_latencies(on_device) == estimate_latencies(free)
+
+
+def test_a_layer_too_wide_to_unroll_is_refused_with_its_width(tmp_path):
+    wanted = "'0' needs a stream word of 400 codes and 4,800 bits.* --bits, or use --style folded"
+    with pytest.raises(InputError, match=wanted):
+        compile_module(nn.Sequential(nn.Linear(400, 4)), inputs((400,)), tmp_path, style="unrolled")
+
+
+def test_an_interval_out_of_reach_is_refused_with_that_of_the_best_lanes(graph):
+    with pytest.raises(InputError, match=r"with --lanes 4, .* Use --interval 72 or more\."):
+        fitted(graph, "zcu104", interval=1)

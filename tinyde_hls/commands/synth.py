@@ -3,14 +3,14 @@
 import json
 import logging
 import tempfile
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from rich.table import Column, Table
 
 from tinyde_hls.commands.arguments import File, check_choice, writing
-from tinyde_hls.design.folder import open_design, read_description
+from tinyde_hls.design.folder import open_design
 from tinyde_hls.design.replacing import SYNTHESIS
 from tinyde_hls.engines.simulators import rtl_sources
 from tinyde_hls.schedule.devices import DEVICES, ECP5, FAMILIES, RESOURCE_NAMES
@@ -59,23 +59,32 @@ def synth(folder: File, *, family: str | None = None, route: bool = True) -> Syn
 
     For the family "ecp5" it is also placed and routed, unless ``route`` is false.
     """
-    design, facts = open_design(folder), read_description(Path(folder))
-    family = family or facts["family"]
+    design = open_design(folder)
+    family = family or design.family
     check_choice("--family", family, tuple(FAMILIES))
+    if family != design.family:
+        _log.info(
+            "The design is made for %s; generate it with --device for the best", design.family
+        )
     sources = [path.name for path in rtl_sources(design, with_probe=False)]
+    device = design.device if family == design.family else None
     with tempfile.TemporaryDirectory() as scratch:
         netlist = Path(scratch, "netlist.json") if route and family == ECP5.name else None
         _log.info("Synthesizing for %s; this takes minutes", family)
         usage = yosys.synthesize(sources, design.top, design.path / "rtl", family, netlist)
-        clock, room = None, DEVICES["ecp5-85k"].budget.counts()
-        if netlist and all(usage[name] <= room[name] for name in usage):
-            _log.info("Placing and routing")
-            clock = nextpnr.clock_rate(netlist)
+        result = Synthesis(family, usage, design.estimate, design.family, device, None)
+        _write(result, design.path)  # now, in case routing fails
+        room = DEVICES["ecp5-85k"].budget.counts()
+        if netlist and any(usage[name] > room[name] for name in usage):
+            _log.info("It is too large to place on an ECP5-85K")
         elif netlist:
-            _log.info("It is too large to place on an ECP5-85K; generate with --device ecp5-85k")
-    device = facts["device"] if family == facts["family"] else None
-    result = Synthesis(family, usage, facts["estimate"], facts["family"], device, clock)
-    with writing(design.path / SYNTHESIS) as partial:
+            _log.info("Placing and routing")
+            result = replace(result, clock_mhz=nextpnr.clock_rate(netlist))
+            _write(result, design.path)
+    return result
+
+
+def _write(result: Synthesis, folder: Path) -> None:
+    with writing(folder / SYNTHESIS) as partial:
         record = {"format_version": FORMAT_VERSION, **asdict(result)}
         partial.write_text(json.dumps(record, indent=2) + "\n")
-    return result

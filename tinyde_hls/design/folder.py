@@ -19,6 +19,7 @@ from tinyde_hls.errors import InputError
 from tinyde_hls.golden import model as golden
 from tinyde_hls.ir.arrays import Codes
 from tinyde_hls.ir.int_graph import IntGraph
+from tinyde_hls.schedule.devices import FAMILIES, RESOURCES
 from tinyde_hls.schedule.records import InputPort, OutputPort, Port, Schedule
 
 DESCRIPTION = "design.json"
@@ -60,6 +61,9 @@ class Design:
     top: str
     interval: int
     latency: int
+    family: str
+    device: dict[str, Any] | None  # its name and budget
+    estimate: dict[str, int]
     graph: IntGraph
     signature: Signature
     input_port: InputPort
@@ -121,7 +125,7 @@ def open_design(folder: str | os.PathLike[str]) -> Design:
     path = Path(folder)
     description = read_description(path)
     try:
-        source, sink = description["input"], description["output"]
+        source, sink, device = description["input"], description["output"], description["device"]
         slots = {name: np.array(places, np.int64) for name, places in sink["slots"].items()}
         with np.load(path / _REFERENCE) as reference:
             samples = reference["samples"].astype(np.int64)
@@ -131,6 +135,9 @@ def open_design(folder: str | os.PathLike[str]) -> Design:
             description["top"],
             int(description["interval_cycles"]),
             int(description["latency_cycles"]),
+            FAMILIES[description["family"]].name,
+            device and {"name": str(device["name"])} | {r: int(device[r]) for r in RESOURCES},
+            {resource: int(description["estimate"][resource]) for resource in RESOURCES},
             read_graph(path / _GRAPH),
             Signature(**description["model"]),
             InputPort(**_port(source), codes_per_beat=source["codes_per_beat"]),

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import lru_cache
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from tinyde_hls.schedule import kernels as k
 from tinyde_hls.schedule.area_model import AreaModel
@@ -30,7 +30,7 @@ def layer_areas(schedule: Schedule) -> dict[str, Area]:
 def cheapest_memory(kernel: AnyKernel, family: Family, prices: Area) -> AnyKernel:
     if not isinstance(kernel, k.Stores):
         return kernel
-    kinds = (replace(kernel, in_block=in_block) for in_block in (False, True))
+    kinds = [cast(AnyKernel, replace(kernel, in_block=in_block)) for in_block in (False, True)]
     return min(kinds, key=lambda kind: kernel_area(kind, family).cost(prices))
 
 

@@ -16,9 +16,10 @@ from tinyde_hls.schedule.records import Flow, InputPort, Schedule, Stage, Stream
 from tinyde_hls.schedule.wiring import Wiring
 
 
-def connect(catalogue: Catalogue, interval: int | None, prices: Area) -> Schedule:
+def connect(catalogue: Catalogue, interval: int | None, prices: Area, *, hurried: bool) -> Schedule:
     """The cheapest design that takes an input every ``interval`` cycles; a modest one if None."""
-    graph, path, folding = catalogue.graph, catalogue.path, catalogue.fold(interval, prices)
+    graph, path = catalogue.graph, catalogue.path
+    folding = catalogue.fold(interval, prices, hurried=hurried)
     wiring = Wiring()
 
     name = graph.input.name

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import astuple, dataclass, replace
 
 from tinyde_hls.errors import InputError
@@ -33,19 +34,24 @@ def fit(
     all_outputs: bool,
 ) -> Schedule:
     """With an ``interval``, the cheapest design that meets it and fits."""
-    trials: list[_Trial] = []
-    refusals: list[InputError] = []
+    catalogues: list[Catalogue] = []
     for path in paths:
         try:
-            catalogue = Catalogue(graph, path, all_outputs=all_outputs)
-            if interval is None:
-                trials += _search(catalogue, device, _shortest_fit(trials))
-            else:
+            catalogues.append(Catalogue(graph, path, all_outputs=all_outputs))
+        except InputError:  # more lanes only make the words wider
+            if not catalogues:
+                raise
+            break
+    trials: list[_Trial] = []
+    for catalogue in catalogues:
+        if interval is None:
+            trials += _search(catalogue, device, _shortest_fit(trials))
+        else:
+            with suppress(InputError):
                 trials.append(_try(catalogue, device, interval))
-        except InputError as refusal:
-            refusals.append(refusal)
-    if not trials:
-        raise refusals[0 if interval is None else -1]
+    if not trials:  # the fastest one's refusal has the shortest interval
+        fastest = min(catalogues, key=lambda catalogue: catalogue.intervals[0])
+        trials.append(_try(fastest, device, interval or fastest.intervals[-1]))
     fitting = [trial for trial in trials if not trial.excess]
     if not fitting:
         raise _no_fit(min(trials, key=lambda trial: trial.excess), device, interval)
@@ -63,9 +69,12 @@ def _search(catalogue: Catalogue, device: Device, to_match: int | None) -> list[
 
     def fits(interval: int) -> bool:
         try:
-            trials.append(_try(catalogue, device, interval))
+            trial = _try(catalogue, device, interval, hurried=catalogue.path.unrolled)
+            if trial.excess and catalogue.path.unrolled:
+                trial = _try(catalogue, device, interval)
         except InputError:  # it would need too wide a word
             return False
+        trials.append(trial)
         return not trials[-1].excess
 
     intervals = [i for i in catalogue.intervals if to_match is None or i <= to_match]
@@ -74,9 +83,9 @@ def _search(catalogue: Catalogue, device: Device, to_match: int | None) -> list[
     return trials
 
 
-def _try(catalogue: Catalogue, device: Device, interval: int) -> _Trial:
+def _try(catalogue: Catalogue, device: Device, interval: int, *, hurried: bool = False) -> _Trial:
     """Moves memories and multipliers between blocks and LUTs, for as long as that helps."""
-    schedule, family = connect(catalogue, interval, device.prices), device.family
+    schedule, family = connect(catalogue, interval, device.prices, hurried=hurried), device.family
     kernels: dict[tuple[str, str], Kernel] = {("stage", s.name): s.kernel for s in schedule.stages}
     kernels |= {("fifo", name): fifo for name, fifo in schedule.fifos.items()}
     area, cheapest = design_area(schedule), dict(kernels)

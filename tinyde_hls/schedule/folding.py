@@ -52,9 +52,10 @@ class Catalogue:
         cycles = {option.cycles for _, found in every for option in found}
         self.intervals = sorted(count for count in cycles if count >= shortest)
 
-    def fold(self, interval: int | None, prices: Area) -> Folding:
+    def fold(self, interval: int | None, prices: Area, *, hurried: bool) -> Folding:
+        """If ``hurried``, latency has a price too."""
         graph, shortest, lanes = self.graph, self.intervals[0], self.path.lanes
-        haste = LUTS_PER_CYCLE if self.path.unrolled and interval is None else 0
+        haste = LUTS_PER_CYCLE * hurried
         if interval is None:
             modest = 0 if self.path.unrolled else graph.multiply_adds // DEFAULT_PRODUCTS_PER_CYCLE
             interval = max(shortest, modest)
@@ -76,15 +77,20 @@ class Catalogue:
         return Folding(chosen, chooser.cheapest(HEAD, self._heads, [raw], delay_price))
 
     def _buildable(self, layer: str, options: Iterable[AnyOption]) -> list[AnyOption]:
-        found = [option for option in options if option.is_buildable]
-        if not found:
-            folded = ", or use --style folded" if self.path.unrolled else ""
-            raise InputError(
-                f"{layer!r} needs a stream word of more than {MAX_WORD_BITS} bits or "
-                f"{MAX_WORD_ITEMS} codes, the limits of Vitis HLS, or more than {MAX_CYCLES:,} "
-                f"cycles. Lower --lanes or --bits, or shrink it{folded}."
+        offered = [*options]
+        if found := [option for option in offered if option.is_buildable]:
+            return found
+        words = (max(option.flows, key=lambda flow: flow.bits) for option in offered)
+        word = min(words, key=lambda flow: flow.bits)
+        need = f"more than {MAX_CYCLES:,} cycles for each input"
+        if not word.is_buildable:
+            need = (
+                f"a stream word of {word.items:,} codes and {word.bits:,} bits, and Vitis HLS "
+                f"allows {MAX_WORD_ITEMS:,} and {MAX_WORD_BITS:,}"
             )
-        return found
+        remedies = ["Shrink it", "lower --bits"] + ["lower --lanes"] * (word.lanes > 1)
+        remedies += ["use --style folded"] * self.path.unrolled
+        raise InputError(f"{layer!r} needs {need}. {', or '.join(remedies)}.")
 
 
 @dataclass(frozen=True)

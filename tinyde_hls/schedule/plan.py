@@ -34,4 +34,5 @@ def plan(
         paths = [Datapath(count, device.family, unrolled) for count in counts]
         return fit(graph, paths, device, interval, all_outputs=all_outputs)
     path = Datapath(lanes or (1 if unrolled else graph.members), XC7, unrolled)
-    return connect(Catalogue(graph, path, all_outputs=all_outputs), interval, TYPICAL_PRICES)
+    catalogue = Catalogue(graph, path, all_outputs=all_outputs)
+    return connect(catalogue, interval, TYPICAL_PRICES, hurried=unrolled and interval is None)

@@ -1,8 +1,9 @@
 """The unrolled style: every weight is a constant in a network of adders."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from math import ceil
 
@@ -19,7 +20,9 @@ from tinyde_hls.schedule.line_buffers import line_buffer
 from tinyde_hls.schedule.options import Option, Step, tensor_flow
 from tinyde_hls.schedule.sharing import Sharing, share_subexpressions
 
-MAX_WEIGHTS = 100_000  # about a million LUTs at 8 bits
+_log = logging.getLogger("tinyde_hls")
+
+MAX_WEIGHTS = 100_000  # about a million LUTs at 8 bits. The zeros between groups count
 MAX_DIGITS = 4  # with more, the accumulators outweigh what narrower adders save
 
 
@@ -34,11 +37,11 @@ class BoundedRescale(Rescale):
 def for_unrolling(graph: IntGraph, dsp_bits: int) -> IntGraph:
     """The same results, with each Clamp moved behind its norm if its input fits a DSP."""
     dots = [op for op in graph.ops if isinstance(op, Dot)]
-    if (weights := sum(op.weight.size for op in dots)) > MAX_WEIGHTS:
-        largest = max(dots, key=lambda op: op.weight.size)
+    if (weights := sum(op.weight.size * op.groups for op in dots)) > MAX_WEIGHTS:
+        largest = max(dots, key=lambda op: op.weight.size * op.groups)
         raise InputError(
             f"--style unrolled takes up to {MAX_WEIGHTS:,} weights, and this model has "
-            f"{weights:,}, of which {largest.weight.size:,} in {largest.name!r}. "
+            f"{weights:,}, of which {largest.weight.size * largest.groups:,} in {largest.name!r}. "
             "Use --style folded."
         )
     readers = Counter([graph.head.source, *(name for op in graph.ops for name in op.sources)])
@@ -61,8 +64,7 @@ def _bounded(op: Rescale, clamp: Clamp) -> BoundedRescale:
     products = np.stack([clamp.low, clamp.high])[:, None].astype(object) * op.scale
     rounded = (products >> op.exponent) + op.shift + (1 << GUARD_BITS - 1) >> GUARD_BITS
     low, high = np.sort(np.clip(rounded, op.result.low, op.result.high).astype(np.int64), axis=0)
-    same = {field.name: getattr(op, field.name) for field in fields(op)}
-    return BoundedRescale(**same | {"source": clamp.source}, low=low, high=high)
+    return BoundedRescale(**vars(replace(op, source=clamp.source)), low=low, high=high)
 
 
 def unrolled_options(op: Dot, x: Tensor, y: Tensor, lanes: int) -> Iterator[Option]:
@@ -74,6 +76,7 @@ def unrolled_options(op: Dot, x: Tensor, y: Tensor, lanes: int) -> Iterator[Opti
         flow = before[0][1]
     sends, bits = tensor_flow(y, lanes, y.channels), x.range.bits
     if not (flow.is_buildable and sends.is_buildable):
+        yield Option(flow, (), reads_other=sends)  # only for the refusal to describe
         return
     for digit_bits in sorted({ceil(bits / n) for n in range(1, MAX_DIGITS + 1)}, reverse=True):
         digits, network = ceil(bits / digit_bits), _network(op, bits, digit_bits)
@@ -115,6 +118,7 @@ def _network(op: Dot, bits: int, digit_bits: int) -> AdderNetwork:
 
 @lru_cache(maxsize=16)
 def _sharing(op: Dot, bits: int) -> Sharing:
+    _log.info("Finding the shared sums of %r", op.name)
     return share_subexpressions(_matrix(op), bits)
 
 

@@ -35,10 +35,10 @@ def synthesize(
 ) -> dict[str, int]:
     """The count of each resource. ``sources`` and the .mem files are in ``folder``."""
     with tempfile.TemporaryDirectory() as scratch:
-        # File names go on the command line and not into the script, where they could be commands.
-        script = f"{_COMMANDS[family]} -top {top}; tee -q -o {scratch}/cells.json stat -json"
+        # The sources go on the command line, as in the script their names could be commands.
+        script = f'{_COMMANDS[family]} -top {top}; tee -q -o "{scratch}/cells.json" stat -json'
         if netlist:
-            script += f"; write_json {scratch}/netlist.json"
+            script += f'; write_json "{scratch}/netlist.json"'
         reading = ("-f", "verilog -defer -sv", *(f"./{source}" for source in sources))
         command = [toolchain.require("yosys"), "-q", "-p", script, *reading]
         toolchain.run(command, cwd=folder, what="Synthesis")

@@ -96,11 +96,10 @@ struct Absent {
 // output = min(max(floor((input * scale / 2**exponent + shift) / 2**GUARD_BITS), low), high).
 // The shifts include the half step that makes this round half up. `row` is the local counter that
 // selects the pass's members.
-template <class C, class In, class Out, class Shifts, class Exponents, class Scales = Absent,
-          class Bounds = Absent>
-void rescale(hls::stream<In>& input, hls::stream<Out>& output, const Shifts& shifts,
-             const Exponents& exponents, const Scales& scales = Scales(),
-             const Bounds& bounds = Bounds()) {
+template <class C, class In, class Out, class Shifts, class Exponents, class Scales, class Bounds>
+void rescale_frame(hls::stream<In>& input, hls::stream<Out>& output, const Shifts& shifts,
+                   const Exponents& exponents, const Scales& scales, const Bounds& bounds) {
+#pragma HLS INLINE
   using Product = ap_int<C::IN_BITS + !C::IN_SIGNED + C::SCALE_BITS>;
   using Sum = ap_int<C::SUM_BITS>;
   constexpr int ENTRIES = C::TABLE_LANES * C::ITEMS;
@@ -126,6 +125,24 @@ void rescale(hls::stream<In>& input, hls::stream<Out>& output, const Shifts& shi
     row.step();
     fold.step();
   }
+}
+
+template <class C, class In, class Out, class Shifts, class Exponents>
+void rescale(hls::stream<In>& input, hls::stream<Out>& output, const Shifts& shifts,
+             const Exponents& exponents) {
+  rescale_frame<C>(input, output, shifts, exponents, Absent(), Absent());
+}
+
+template <class C, class In, class Out, class Shifts, class Exponents, class Scales>
+void rescale(hls::stream<In>& input, hls::stream<Out>& output, const Shifts& shifts,
+             const Exponents& exponents, const Scales& scales) {
+  rescale_frame<C>(input, output, shifts, exponents, scales, Absent());
+}
+
+template <class C, class In, class Out, class Shifts, class Exponents, class Scales, class Bounds>
+void rescale(hls::stream<In>& input, hls::stream<Out>& output, const Shifts& shifts,
+             const Exponents& exponents, const Scales& scales, const Bounds& bounds) {
+  rescale_frame<C>(input, output, shifts, exponents, scales, bounds);
 }
 
 }  // namespace tde
