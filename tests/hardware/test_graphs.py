@@ -42,7 +42,8 @@ def test_a_small_zoo_network_verifies(name, tmp_path):
 
 
 # 15 and 23 miss their interval if a FIFO's own latency, or the digits' register, is left out.
-@pytest.mark.parametrize("seed", [0, 3, 7, 15, 23])
+# In 96, the result is complete before an LSTM has sent its last steps.
+@pytest.mark.parametrize("seed", [0, 3, 15, 23, 96])
 def test_a_random_graph(seed):
     assert check_graph(seed)["failures"] == []
 

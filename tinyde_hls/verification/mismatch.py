@@ -28,7 +28,8 @@ def layer_mismatch(design: Design, codes: Codes, trace: Path, names: Sequence[st
                 f"{names[sample]}: layer {probe.layer!r}, {who}, index [{channel}{position}] is "
                 f"{found[wrong[0]]}; the golden model has {expected[wrong[0]]}"
             )
-        if len(found) != len(expected):
+        # A simulation ends with its last result, which may not need the end of a layer's frame.
+        if not len(expected) - len(expected) // len(codes) < len(found) <= len(expected):
             return f"layer {probe.layer!r} sent {len(found)} codes, and not {len(expected)}"
     return None
 
