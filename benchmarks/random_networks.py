@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tinyde_hls import EnsembleNorm
+from tinyde_hls.ir.float_graph import NormKind
 
 _MAX_ELEMENTS = 200  # of one tensor
 _ACTIVATIONS: list[Callable[[], nn.Module]] = [
@@ -148,11 +149,15 @@ class RandomNetwork(nn.Module):
 
     def _norm(self, x: Tensor) -> nn.Module:
         # Statistics of a few values make an ill-conditioned layer, which no width tracks.
-        kinds = ["layer"] * (x[0].numel() > 5) + ["instance"] * (x[0, 0].numel() > 5)
-        kinds += ["group"] * (x[0].numel() > 11 and x.shape[1] % 2 == 0)
-        offered = ["batch"]
+        suits: dict[NormKind, bool] = {
+            "layer": x[0].numel() > 5,
+            "instance": x[0, 0].numel() > 5,
+            "group": x[0].numel() > 11 and x.shape[1] % 2 == 0,
+        }
+        kinds = [kind for kind in suits if suits[kind]]
+        offered: list[NormKind] = ["batch"]
         if kinds and self._random.random() < 0.25:
-            offered = [*self._random.choice([["batch"], []]), self._random.choice(kinds)]
+            offered = [*self._random.choice([offered, []]), self._random.choice(kinds)]
         chosen = [offered[member % len(offered)] for member in range(self._members)]
         return EnsembleNorm(x.shape[1], self._members, chosen, groups=2 if "group" in chosen else 1)
 
