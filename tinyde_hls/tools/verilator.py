@@ -54,7 +54,9 @@ def build(
     (workspace / _HEADER).write_text(_HEADER_TEXT)
     command = [make, f"-j{os.cpu_count() or 1}", "-f", "main.mk"]
     flags = optimization
-    if optimization == "-O0":  # a precompiled header is 100 MB, and is lost in a long build
+    # A precompiled header is 100 MB, and is lost in a long build. A split design brings its own.
+    split = "VM_PARALLEL_BUILDS = 1" in (workspace / "Vtop_classes.mk").read_text()
+    if optimization == "-O0" and not split:
         flags += f" -include {_HEADER}"
         if (runtime / _PRECOMPILED).exists():
             (workspace / _PRECOMPILED).symlink_to(runtime / _PRECOMPILED)
