@@ -1,13 +1,15 @@
 """Runs an integer graph on input codes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from tinyde_hls.golden.head import summarize
 from tinyde_hls.golden.operators import apply
 from tinyde_hls.ir.arrays import Codes
-from tinyde_hls.ir.int_graph import IntGraph
+from tinyde_hls.ir.int_graph import IntGraph, Op, Tensor
 
 BATCH_ELEMENTS = 1 << 18  # of the largest tensor: keeps a batch near the processor's cache
+
+Step = Callable[[Op, list[Codes], Tensor, Tensor], Codes]
 
 
 def batch_size(graph: IntGraph) -> int:
@@ -16,7 +18,7 @@ def batch_size(graph: IntGraph) -> int:
     return max(1, BATCH_ELEMENTS // largest)
 
 
-def trace(graph: IntGraph, codes: Codes) -> Iterator[tuple[str, Codes]]:
+def trace(graph: IntGraph, codes: Codes, step: Step = apply) -> Iterator[tuple[str, Codes]]:
     """Every tensor and its name, from input codes [samples, rows, columns, channels]."""
     last_readers = {name: op for op in graph.ops for name in op.sources}
     values = {graph.input.name: codes[None]}
@@ -24,7 +26,7 @@ def trace(graph: IntGraph, codes: Codes) -> Iterator[tuple[str, Codes]]:
     for op in graph.ops:
         inputs = [values[name] for name in op.sources]
         values = {name: v for name, v in values.items() if last_readers.get(name) is not op}
-        values[op.name] = apply(op, inputs, graph.tensors[op.source], graph.tensors[op.name])
+        values[op.name] = step(op, inputs, graph.tensors[op.source], graph.tensors[op.name])
         yield op.name, values[op.name]
 
 
@@ -33,6 +35,17 @@ def run(graph: IntGraph, codes: Codes) -> dict[str, Codes]:
 
     After its samples, each output has the positions of a map (1 for a vector), then any channels.
     """
-    raw = next(value for name, value in trace(graph, codes) if name == graph.head.source)
-    raw = raw.reshape(*raw.shape[:2], -1, raw.shape[-1])
-    return {"members": raw, **summarize(graph.head, raw)}
+    return outputs(graph, raw_outputs(graph, codes))
+
+
+def raw_outputs(graph: IntGraph, codes: Codes, step: Step = apply) -> Codes:
+    raw = next(value for name, value in trace(graph, codes, step) if name == graph.head.source)
+    return raw.reshape(*raw.shape[:2], -1, raw.shape[-1])
+
+
+def outputs(graph: IntGraph, raw: Codes) -> dict[str, Codes]:
+    results = {"members": raw, **summarize(graph.head, raw)}
+    if graph.reject:
+        totals = results[graph.reject.score].reshape(raw.shape[1], -1).sum(axis=1)
+        results["reject"] = (totals > graph.reject.threshold).astype(totals.dtype)
+    return results

@@ -6,6 +6,7 @@ import pytest
 from tinyde_hls.hw_tests.words import draw, pack
 from tinyde_hls.ir.formats import Range
 from tinyde_hls.schedule.kernels import Receive, Send, Slots
+from tinyde_hls.schedule.records import Table
 
 FRAMES = 4
 
@@ -43,6 +44,24 @@ def test_send_ends_each_result_with_its_status(bench, generator):
             "out_last": ([0] * beats + [1]) * frames,
         },
         frames=frames,
+    )
+
+
+@pytest.mark.module("tde_reject")
+def test_reject_sums_its_slots_of_every_position(bench, generator):
+    results, positions, beats, slots, threshold = 12, 2, 3, 2, 6
+    x = draw(generator, Range(0, 3), (results, positions * beats + 1, slots))
+    is_score = np.isin(np.arange(beats * slots), [3, 4]).reshape(beats, slots)
+    sums = (x[:, :-1] * np.tile(is_score, (positions, 1))).sum(axis=2).cumsum(axis=1)
+    assert {threshold, threshold + 1} <= set(sums.ravel())
+    verdicts = np.pad(sums > threshold, [(0, 0), (0, 1)]).astype(int)
+    bench.pipeline(
+        {"SLOTS": slots, "POSITION_BEATS": beats, "FIRST": 3, "SCORES": 2},
+        {"beat": pack(x, 32, slots), "clear": ([0] * positions * beats + [1]) * results},
+        {"reject": verdicts.ravel().tolist()},
+        latency=1,
+        enable="step",
+        tables=[Table("threshold", np.array([[threshold]]), 30, signed=False)],
     )
 
 

@@ -8,12 +8,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from tinyde_hls.commands.compare import compare
     from tinyde_hls.commands.demo import demo
     from tinyde_hls.commands.doctor import doctor
     from tinyde_hls.commands.export import export
     from tinyde_hls.commands.generate import generate
     from tinyde_hls.commands.predict import predict
     from tinyde_hls.commands.report import report
+    from tinyde_hls.commands.search_bits import search_bits
     from tinyde_hls.commands.synth import synth
     from tinyde_hls.commands.train import train
     from tinyde_hls.commands.verify import verify
@@ -21,15 +23,18 @@ if TYPE_CHECKING:
     from tinyde_hls.errors import InputError, ToolError
     from tinyde_hls.frontend.options import ModelOptions
     from tinyde_hls.frontend.save import save
+    from tinyde_hls.golden.crossbar import Crossbar
     from tinyde_hls.nn import Ensemble, EnsembleNorm, ensemble
 
 __all__ = [
+    "Crossbar",
     "Dataset",
     "Ensemble",
     "EnsembleNorm",
     "InputError",
     "ModelOptions",
     "ToolError",
+    "compare",
     "demo",
     "doctor",
     "ensemble",
@@ -38,6 +43,7 @@ __all__ = [
     "predict",
     "report",
     "save",
+    "search_bits",
     "synth",
     "train",
     "verify",
@@ -45,6 +51,7 @@ __all__ = [
 
 # Every other name is a command, in the module of that name.
 _HOMES = {
+    "Crossbar": "golden.crossbar",
     "Dataset": "data",
     "Ensemble": "nn",
     "EnsembleNorm": "nn",

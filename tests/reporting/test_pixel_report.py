@@ -4,9 +4,9 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from engine_outputs import compared
 from sklearn.metrics import jaccard_score, log_loss
 
-from tinyde_hls.reporting.comparison import compare_engines
 from tinyde_hls.reporting.uncertainty import float_outputs
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -29,7 +29,7 @@ def test_figures_leave_ignored_pixels_out_and_do_not_depend_on_batches():
     y = random.choice(np.uint8([0, 1, 3, 4]), (5, 6, 7))
     outputs = float_outputs(maps, "logits", None)
     batches = (float_outputs(part, "logits", None) for part in np.split(maps, [2], axis=1))
-    report = compare_engines("segmentation", outputs, batches, y, {"far": (outputs, outputs)})
+    report = compared("segmentation", outputs, batches, y, {"far": (outputs, outputs)})
 
     truth, labels = y[y < 4], outputs["label"][y < 4]
     expected = {
@@ -37,9 +37,7 @@ def test_figures_leave_ignored_pixels_out_and_do_not_depend_on_batches():
         "miou": jaccard_score(truth, labels, average="macro"),
         "nll": log_loss(truth, np.moveaxis(outputs["mean"], 1, -1)[y < 4], labels=range(4)),
     }
-    assert {name: one.float_point for name, one in report.quality.items()} == pytest.approx(
-        expected
-    )
+    assert {name: report.quality[name].float_point for name in expected} == pytest.approx(expected)
     assert all(one.float_point == one.fixed_point for one in report.quality.values())
     assert (report.samples, report.label_agreement) == (5, 1)
     assert report.scores["entropy"].mean.fixed_point == pytest.approx(outputs["entropy"].mean())
@@ -50,8 +48,8 @@ def test_figures_leave_ignored_pixels_out_and_do_not_depend_on_batches():
 @pytest.mark.parametrize("y", [None, np.full((2, 3, 3), 2, np.uint8)])
 def test_without_a_labelled_pixel_there_is_no_quality(y):
     outputs = float_outputs(np.random.default_rng(0).normal(size=(2, 2, 2, 3, 3)), "logits", None)
-    report = compare_engines("segmentation", outputs, outputs, y, {})
-    assert [one.fixed_point for one in report.quality.values()] == [None] * 3
+    report = compared("segmentation", outputs, outputs, y, {})
+    assert [one.fixed_point for one in report.quality.values()] == [None] * 5
 
 
 def test_batches_are_not_kept():
@@ -60,7 +58,7 @@ def test_batches_are_not_kept():
         ({name: batch[name].copy() for name in batch} for _ in range(100)) for _ in "ab"
     )
     tracemalloc.start()
-    compare_engines("segmentation", floats, fixeds, np.zeros((100, 16, 16), np.uint8), {})
+    compared("segmentation", floats, fixeds, np.zeros((100, 16, 16), np.uint8), {})
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2 * 100 * batch["mean"].nbytes

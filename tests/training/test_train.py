@@ -15,6 +15,7 @@ from tinyde_hls.frontend.save import save
 from tinyde_hls.ir.float_graph import Linear, Norm
 from tinyde_hls.nn.run import run_members
 from tinyde_hls.training.grow import add_members
+from tinyde_hls.training.recipe import Recipe
 from tinyde_hls.training.scaling import measure_scaling
 from tinyde_hls.training.targets import infer_task, with_class_indices
 
@@ -94,7 +95,7 @@ def test_the_seed_alone_decides_the_result(train):
 @pytest.mark.parametrize(("present", "wanted"), [(1, 2), (2, 4)])
 def test_adding_members_changes_nothing_that_was_there(train, present, wanted):
     model = train(DIGITS, members=present, arch="mlp", ensemble_last=1, epochs=3)
-    grown = add_members(model, DIGITS, wanted, last=1, epochs=2)
+    grown = add_members(model, DIGITS, wanted, Recipe(epochs=2), last=1)
     assert norm_rows(grown) == {"norm1": 1, "norm2": wanted}
     np.testing.assert_array_equal(weights(grown), weights(model))
     np.testing.assert_allclose(
@@ -102,7 +103,7 @@ def test_adding_members_changes_nothing_that_was_there(train, present, wanted):
     )
     assert accuracies(grown).min() > accuracies(model).min() - 0.03
     with pytest.raises(InputError, match=r"already differ in norm2, .* drop --ensemble-last"):
-        add_members(grown, DIGITS, 8, last=2)
+        add_members(grown, DIGITS, 8, Recipe(), last=2)
 
 
 def test_from_inserts_norms_and_keeps_the_imported_network_as_member_0(train, tmp_path):

@@ -36,10 +36,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(command: str, arguments: dict[str, Any]) -> bool:
     """Whether every check passed."""
-    names = [field.name for field in fields(tinyde_hls.ModelOptions) if field.name in arguments]
-    if names:
-        arguments["options"] = tinyde_hls.ModelOptions(**{n: arguments.pop(n) for n in names})
-    result = getattr(tinyde_hls, command)(**arguments)
+    _bundle(arguments, "options", tinyde_hls.ModelOptions)
+    if command == "predict":
+        _bundle(arguments, "crossbar", tinyde_hls.Crossbar)
+    result = getattr(tinyde_hls, command.replace("-", "_"))(**arguments)
     match command:
         case "generate":
             _show_design(result)
@@ -52,6 +52,16 @@ def _run(command: str, arguments: dict[str, Any]) -> bool:
             return _show_verification(result)
         case "report":
             _show(result.table())
+            print(f"Wrote report.html and report.json in {arguments['folder']}.")
+        case "compare":
+            _show(result.table())
+            for regression in result.regressions:
+                print(f"FAIL {regression}")
+            print(f"Wrote {result.page}.")
+            return bool(result.ok)
+        case "search-bits":
+            _show(result.table())
+            print(result.summary())
         case "synth":
             _show(result.table())
             print(result.summary())
@@ -66,6 +76,12 @@ def _run(command: str, arguments: dict[str, Any]) -> bool:
             _show(result.table())
             return bool(result.ok)
     return True
+
+
+def _bundle(arguments: dict[str, Any], name: str, record: type) -> None:
+    """Replaces the arguments that are fields of ``record``, if any, with one ``record``."""
+    if given := [field.name for field in fields(record) if field.name in arguments]:
+        arguments[name] = record(**{key: arguments.pop(key) for key in given})
 
 
 def _show(table: object) -> None:

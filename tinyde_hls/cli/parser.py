@@ -32,6 +32,8 @@ def build_parser() -> argparse.ArgumentParser:
         ("predict", "run a design or a model on data", _predict),
         ("verify", "check the C++ and the Verilog against the golden model", _verify),
         ("report", "compare float with fixed point", _report),
+        ("compare", "set designs side by side, and fail on a regression", _compare),
+        ("search-bits", "find each layer's narrowest width within a loss", _search_bits),
         ("synth", "measure area with Yosys, and an ECP5's clock rate with nextpnr", _synth),
         ("export", "write an ensemble and its uncertainty head as ONNX", _export),
         ("demo", "train, generate, verify and report on scikit-learn's digits", _demo),
@@ -54,6 +56,15 @@ def _train(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, metavar="N", help="default: 0")
     add("--window", type=int, metavar="STEPS", help="forecast a CSV time series from so many steps")
     add("--ignore-label", type=int, metavar="N", help="pixels that segmentation leaves out")
+    add("--calibrate", type=float, metavar="SHARE", help="of rows, for temperature or variance")
+    add("--bits", type=int, metavar="N", help="fine-tune --from with the rounding of this width")
+    _layer_bits(parser)
+    add = parser.add_argument_group("making the members differ").add_argument
+    add("--augment", nargs="+", action="extend", metavar="NAME", help="shift, flip or noise")
+    add("--bootstrap", action="store_true", help="each member draws its rows with replacement")
+    kinds = "of the added members, in turn: batch, layer, instance or group"
+    add("--norms", nargs="+", action="extend", metavar="KIND", help=kinds)
+    add("--outliers", type=float, metavar="WEIGHT", help="of a loss for agreeing on made-up inputs")
     _model_options(parser)
 
 
@@ -64,12 +75,15 @@ def _generate(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", metavar="DIR", help="the design folder; default: build")
     _data(parser, "inputs to calibrate on; with labels, they also train missing members")
     add("--bits", type=int, metavar="N", help="of weights and activations, 2 to 16; default: 8")
+    _layer_bits(parser)
     add("--lanes", type=int, metavar="L", help="members side by side; must divide M")
     add("--style", choices=("folded", "unrolled"), help="unrolled makes each weight a constant")
     add("--interval", type=int, metavar="CYCLES", help="the most cycles between inputs")
     devices = "pynq-z2, kv260, zcu104, ecp5-85k, or a budget such as xc7,lut=9000,dsp=40,bram18=50"
     add("--device", metavar="NAME", help=f"the fastest design that fits {devices}")
     add("--outputs", choices=("summary", "all"), help="all adds each member's raw output")
+    add("--coverage", type=float, metavar="SHARE", help="flag all but this share of inputs")
+    add("--reject-on", metavar="SCORE", help="default: entropy, or variance in regression")
     _model_options(parser)
 
 
@@ -77,9 +91,15 @@ def _predict(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("source", nargs="+", metavar="DIR|MODEL", help="a design folder or a model")
     _data(parser, "the inputs", required=True)
-    engines = ("float", "golden", "cpp", "rtl")
+    engines = ("float", "golden", "cpp", "rtl", "cim")
     add("--engine", choices=engines, help="default: golden for a design, float for a model")
     add("-o", "--output", required=True, metavar="FILE", help="the .npz to write")
+    add = parser.add_argument_group("options of --engine cim").add_argument
+    add("--dac-bits", type=int, metavar="N", help="default: an ideal converter")
+    add("--adc-bits", type=int, metavar="N", help="default: an ideal converter")
+    add("--tile-rows", type=int, metavar="N", help="inputs that one ADC sums; default: 128")
+    add("--conductance-noise", type=float, metavar="SHARE", help="of the largest; default: 0")
+    add("--noise-seed", type=int, metavar="N", help="default: 0")
     _model_options(parser)
 
 
@@ -95,7 +115,33 @@ def _verify(parser: argparse.ArgumentParser) -> None:
 def _report(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", metavar="DIR", help="the design folder")
     _data(parser, "test data", required=True)
-    parser.add_argument("--ood", nargs="+", action="extend", metavar="F", help="foreign data sets")
+    _foreign(parser)
+    changes = (
+        "changed copies of the data: rotation, noise or, if empty, none; default: all that suit"
+    )
+    parser.add_argument("--shifts", nargs="*", metavar="NAME", help=changes)
+
+
+def _compare(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folders", nargs="+", metavar="DIR", help="design folders, the baseline first")
+    add("-o", "--output", metavar="FILE", help="the page to write; default: compare.html")
+    _data(parser, "test data; default: use the folders' last reports")
+    _foreign(parser)
+    _limits(parser, "--max-regression", "exit with 1 past these, such as accuracy=0.005 lut=5%%")
+
+
+def _search_bits(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", nargs="+", metavar="MODEL", help="a model file, or one for each member")
+    add("--M", dest="members", type=int, metavar="N", help="default: all the model's members")
+    _data(parser, "labelled validation data", required=True)
+    _foreign(parser)
+    _limits(
+        parser, "--max-loss", "default: accuracy=0.005, miou=0.005 or rmse=2%%, and auroc=0.005"
+    )
+    add("--bits", type=int, metavar="N", help="the widest; default: 8")
+    _model_options(parser)
 
 
 def _synth(parser: argparse.ArgumentParser) -> None:
@@ -127,6 +173,20 @@ def _data(parser: argparse.ArgumentParser, purpose: str, *, required: bool = Fal
     add("--target", metavar="COLUMN", help="a CSV's label column; default: the last")
 
 
+def _layer_bits(parser: argparse.ArgumentParser) -> None:
+    add, own = parser.add_argument, "other widths for some layers' weights and inputs"
+    add("--layer-bits", type=_width, nargs="+", action="extend", metavar="LAYER=N", help=own)
+
+
+def _foreign(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--ood", nargs="+", action="extend", metavar="F", help="foreign data sets")
+
+
+def _limits(parser: argparse.ArgumentParser, option: str, purpose: str) -> None:
+    add = parser.add_argument
+    add(option, type=_limit, nargs="+", action="extend", metavar="FIGURE=LIMIT", help=purpose)
+
+
 def _model_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("model options").add_argument
     add("--arch", metavar="NAME|FILE.py:CLASS", help="a built-in architecture, or your own class")
@@ -151,6 +211,20 @@ def _shape(text: str) -> tuple[int, ...]:
         return tuple(map(int, text.lower().strip("()[], ").replace("x", ",").split(",")))
     except ValueError:
         raise argparse.ArgumentTypeError(f"{text!r} is not a shape such as 3,32,32") from None
+
+
+def _width(text: str) -> tuple[str, int]:
+    layer, _, bits = text.rpartition("=")
+    if not (layer and bits.isdecimal()):
+        raise argparse.ArgumentTypeError(f"{text!r} is not LAYER=N such as conv1=6")
+    return layer, int(bits)
+
+
+def _limit(text: str) -> tuple[str, str]:
+    figure, _, limit = text.partition("=")
+    if not (figure and limit):
+        raise argparse.ArgumentTypeError(f"{text!r} is not FIGURE=LIMIT such as accuracy=0.005")
+    return figure.lower(), limit
 
 
 def _scaling(text: str) -> tuple[list[float], list[float]]:

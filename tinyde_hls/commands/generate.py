@@ -2,6 +2,7 @@
 
 import logging
 import shlex
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -23,10 +24,13 @@ from tinyde_hls.ir.host import encode
 from tinyde_hls.ir.model import Model
 from tinyde_hls.nn.norm import check_member_count
 from tinyde_hls.passes.pipeline import prepare
-from tinyde_hls.quantize.lowering import check_bits, quantize
+from tinyde_hls.quantize.lowering import quantize
+from tinyde_hls.quantize.rejection import check_coverage, with_reject
+from tinyde_hls.quantize.widths import check_bits
 from tinyde_hls.schedule.devices import RESOURCE_NAMES, parse_device
 from tinyde_hls.schedule.plan import check_folding, plan
 from tinyde_hls.training.grow import add_members
+from tinyde_hls.training.recipe import Recipe
 
 _log = logging.getLogger("tinyde_hls")
 
@@ -61,12 +65,23 @@ class Generated:
             f"{count:,}{f' of {budget[name]:,}' if budget else ''} {RESOURCE_NAMES[name]}"
             for name, count in facts["estimate"].items()
         )
-        return (
-            "Wrote {path}: {style}, M={members}, lanes {lanes}, {bits} bits, one input every "
+        narrowest, *_, widest = sorted([facts["bits"]] * 2 + [*facts["layer_bits"].values()])
+        widths = f"{narrowest} to {widest}" if narrowest < widest else widest
+        summary = (
+            "Wrote {path}: {style}, M={members}, lanes {lanes}, {widths} bits, one input every "
             "{interval_cycles:,} cycles.\n"
             "Stores {weight_bits:,} bits of shared weights and {table_bits:,} bits of tables.\n"
             "Estimates for {target}: latency {latency_cycles:,} cycles, {usage}."
-        ).format(path=self.path, target=budget.get("name", facts["family"]), usage=usage, **facts)
+        ).format(
+            path=self.path,
+            target=budget.get("name", facts["family"]),
+            usage=usage,
+            widths=widths,
+            **facts,
+        )
+        if reject := facts["output"]["reject"]:
+            summary += "\nRejects on {score}, for a coverage of {coverage:.4g}.".format(**reject)
+        return summary
 
 
 def generate(
@@ -77,23 +92,31 @@ def generate(
     data: Data | None = None,
     target: str | None = None,
     bits: int = 8,
+    layer_bits: Mapping[str, int] | Iterable[tuple[str, int]] = (),
     lanes: int | None = None,
     style: str = "folded",
     interval: int | None = None,
     device: str | None = None,
     outputs: str = "summary",
+    coverage: float | None = None,
+    reject_on: str | None = None,
     options: ModelOptions | None = None,
 ) -> Generated:
     """Compile a model file, or one file for each member, into the design folder ``output``.
 
     ``data`` calibrates the number formats in place of the checkpoint's own sample. If it has
     labels, it also trains the members that the model lacks. A failure leaves ``output`` as it was.
+
+    With ``coverage``, the kernel flags the inputs whose score ``reject_on`` is highest, and accepts
+    that share of inputs like the calibration's.
     """
     paths, folder = as_paths(model), Path(output)
     check_bits(bits)
+    check_coverage(coverage, reject_on)
     check_choice("--outputs", outputs, ("summary", "all"))
     check_choice("--style", style, ("folded", "unrolled"))
-    settings = Settings(bits, style, None if device is None else parse_device(device))
+    budget = None if device is None else parse_device(device)
+    settings = Settings(bits, style, budget, dict(layer_bits))
     if members is not None:
         check_member_count(members)
     replaceable_files(folder)
@@ -118,7 +141,15 @@ def generate(
             "Give some typical inputs with --data."
         )
 
-    graph = quantize(replace(source, graph=prepare(source.graph, members)), samples, bits)
+    prepared = replace(source, graph=prepare(source.graph, members))
+    graph = quantize(prepared, samples, bits, settings.layer_bits)
+    if coverage is not None:
+        if dataset is None:
+            _log.info(
+                "The threshold comes from the checkpoint's sample. If the model was trained on "
+                "those rows, it will reject more new ones; give held-out inputs with --data"
+            )
+        graph = with_reject(graph, samples if dataset is None else dataset.x, coverage, reject_on)
     schedule = plan(
         graph,
         lanes,
@@ -148,4 +179,4 @@ def _with_more_members(
         )
     prepare(model.graph, present)  # refuse what cannot be compiled before any training
     _log.info("Training %d more members; the design's %s will hold them", members - present, MODEL)
-    return add_members(model, dataset, members)
+    return add_members(model, dataset, members, Recipe())

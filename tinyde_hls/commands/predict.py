@@ -10,17 +10,19 @@ from tinyde_hls.commands.arguments import File, Files, as_paths, check_choice, w
 from tinyde_hls.data import Data, Dataset, Signature, read_data_for
 from tinyde_hls.design.beats import unpack_results
 from tinyde_hls.design.folder import MODEL, Design, open_design
-from tinyde_hls.engines.batches import batches, gather, run_golden
+from tinyde_hls.engines.batches import batches, gather, run_codes, run_golden
 from tinyde_hls.engines.simulators import CppSimulator, RtlSimulator
 from tinyde_hls.errors import InputError
 from tinyde_hls.frontend.options import ModelOptions
+from tinyde_hls.golden.crossbar import Crossbar, ProgrammedArray
 from tinyde_hls.golden.model import batch_size
 from tinyde_hls.ir.arrays import Array
-from tinyde_hls.ir.host import decode, encode
+from tinyde_hls.ir.host import decode, encode, rejected
+from tinyde_hls.ir.int_graph import IntGraph
 from tinyde_hls.ir.model import Model
 from tinyde_hls.passes.members import take_members
 
-ENGINES = ("float", "golden", "cpp", "rtl")
+ENGINES = ("float", "golden", "cpp", "rtl", "cim")
 _FLOAT_BATCH = 4096
 
 
@@ -31,29 +33,33 @@ def predict(
     *,
     engine: str | None = None,
     target: str | None = None,
+    crossbar: Crossbar | None = None,
     options: ModelOptions | None = None,
 ) -> dict[str, Array]:
     """The outputs of a design folder or a model for ``data``, also written to ``output`` if given.
 
-    The engine is "golden" by default for a design, and always "float" for a model.
+    The engine is "golden" by default for a design, and always "float" for a model. "cim" runs on
+    ``crossbar``, which is ideal by default.
     """
     paths = as_paths(source)
     is_design = len(paths) == 1 and paths[0].is_dir()
     engine = engine or ("golden" if is_design else "float")
     check_choice("--engine", engine, ENGINES)
+    if crossbar is not None and engine != "cim":
+        raise InputError(f"--engine {engine} has no converters or noise. Add --engine cim.")
     if output is not None:
         _check_output(Path(output), paths + ([] if isinstance(data, Dataset) else as_paths(data)))
 
     if is_design:
         design = open_design(paths[0])
         x = read_data_for(data, design.signature, target=target, labels="ignored").x
-        results = run_design(design, x, engine)
+        results = run_design(design, x, engine, crossbar)
     elif engine == "float":
         from tinyde_hls.frontend.load import load_model  # torch loads only when it is needed
 
         model = load_model(paths, options or ModelOptions(), data=data, target=target)
         x = read_data_for(data, Signature.of(model), target=target, labels="ignored").x
-        results = _run_float(model, x)
+        results = run_float(model, x)
     else:
         raise InputError(
             f"--engine {engine} needs a design folder, and {paths[0]} is not one. "
@@ -65,34 +71,48 @@ def predict(
     return results
 
 
-def run_design(design: Design, x: Array, engine: str) -> dict[str, Array]:
+def run_design(
+    design: Design, x: Array, engine: str, crossbar: Crossbar | None = None
+) -> dict[str, Array]:
     graph = design.graph
     if engine == "golden":
         return run_golden(graph, x)
+    if engine == "cim":
+        return run_codes(
+            graph, x, ProgrammedArray(graph, crossbar or Crossbar(), design.samples).run
+        )
     if engine == "float":
-        from tinyde_hls.frontend.checkpoint import read_checkpoint  # as above
-
-        model = read_checkpoint(design.path / MODEL)
-        return _run_float(replace(model, graph=take_members(model.graph, graph.members)), x)
+        return run_float(float_model(design), x, graph)
     kind = CppSimulator if engine == "cpp" else RtlSimulator
     with tempfile.TemporaryDirectory() as workspace:
         simulator = kind(design, Path(workspace), len(x))
         beats = simulator.run(encode(graph.input, x[r]) for r in batches(len(x), batch_size(graph)))
-    results = decode(graph, unpack_results(design.output_port, beats))
+    codes = unpack_results(design.output_port, beats, rejects=graph.reject is not None)
+    results = decode(graph, codes)
     if isinstance(simulator, RtlSimulator):
         results["latency_cycles"] = np.array(simulator.latency)
         results["interval_cycles"] = np.array(simulator.interval)
     return results
 
 
-def _run_float(model: Model, x: Array) -> dict[str, Array]:
+def float_model(design: Design) -> Model:
+    """With the design's members only."""
+    from tinyde_hls.frontend.checkpoint import read_checkpoint  # as above
+
+    model = read_checkpoint(design.path / MODEL)
+    return replace(model, graph=take_members(model.graph, design.graph.members))
+
+
+def run_float(model: Model, x: Array, graph: IntGraph | None = None) -> dict[str, Array]:
+    """With the reject flag of ``graph``, if it has one."""
     from tinyde_hls.nn.run import run_members  # as above
     from tinyde_hls.reporting.uncertainty import float_outputs
 
     def compute(rows: slice) -> dict[str, Array]:
         return float_outputs(run_members(model, x[rows]), model.head, model.targets)
 
-    return gather(len(x), _FLOAT_BATCH, compute)
+    results = gather(len(x), _FLOAT_BATCH, compute)
+    return results | ({"reject": rejected(graph, results)} if graph and graph.reject else {})
 
 
 def _check_output(output: Path, inputs: list[Path]) -> None:

@@ -1,32 +1,93 @@
 """``tinyde-hls report``."""
 
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from math import prod
+
+import numpy as np
+
 from tinyde_hls.commands.arguments import File, Files, as_paths, writing
-from tinyde_hls.commands.predict import run_design
-from tinyde_hls.data import Data, read_data_for
-from tinyde_hls.design.folder import open_design
-from tinyde_hls.design.replacing import REPORT
+from tinyde_hls.commands.predict import float_model, run_float
+from tinyde_hls.data import Data, Signature, read_data_for
+from tinyde_hls.design.folder import open_design, read_description
+from tinyde_hls.design.replacing import REPORT, REPORT_PAGE
+from tinyde_hls.engines.batches import batches, run_golden
 from tinyde_hls.ir.arrays import Array
-from tinyde_hls.reporting.comparison import Outputs, compare_engines
+from tinyde_hls.reporting.comparison import Pair, compare_engines
+from tinyde_hls.reporting.condensing import condensed
+from tinyde_hls.reporting.layers import measure_layers
+from tinyde_hls.reporting.page import render_page
 from tinyde_hls.reporting.report import Report
+from tinyde_hls.reporting.report_page import report_sections
+from tinyde_hls.reporting.shifts import shifted_sets
+
+_OUTPUTS_PER_BATCH = 1 << 22
+_LEAD = (
+    "M={members}, {bits} bits, {style}. One input every {interval_cycles:,} cycles, with an "
+    "estimated {estimate[lut]:,} LUTs, {estimate[dsp]:,} DSPs and {estimate[bram18]:,} BRAM18s."
+)
 
 
-def report(folder: File, data: Data, *, ood: Files = (), target: str | None = None) -> Report:
-    """Set a design's float model beside its fixed-point one, and write ``report.json`` there.
+def report(
+    folder: File,
+    data: Data,
+    *,
+    ood: Files = (),
+    shifts: Sequence[str] | None = None,
+    target: str | None = None,
+) -> Report:
+    """Set a design's float model beside its fixed-point one, and write both as JSON and HTML.
 
     Each file of ``ood`` is a set of foreign inputs, for the uncertainty to tell from ``data``.
+    ``shifts`` makes more of ``data`` itself: "rotation", "noise", or by default all that suit it.
     """
     design = open_design(folder)
-    dataset = read_data_for(data, design.signature, target=target)
-    foreign = {
-        str(path): read_data_for(path, design.signature, target=target, labels="ignored").x
+    signature, graph = design.signature, design.graph
+    dataset = read_data_for(data, signature, target=target)
+    foreign, shifted = read_foreign(ood, signature, target), shifted_sets(dataset.x, shifts)
+    model = float_model(design)
+
+    def both(x: Array, y: Array | None = None) -> Pair:
+        rows = output_batches(len(x), signature, graph.members)
+        floats = (run_float(model, x[part], graph) for part in rows)
+        fixeds = (run_golden(graph, x[part]) for part in rows)
+        return condensed(signature.task, floats, y), condensed(signature.task, fixeds, y)
+
+    outputs = both(dataset.x, dataset.y)
+    others = [{name: both(x) for name, x in sets.items()} for sets in (foreign, shifted)]
+    result = replace(
+        compare_engines(signature.task, outputs, dataset.y, *others),
+        layers=measure_layers(graph, model, dataset.x),
+        checksums={"data": _checksum([dataset.x, dataset.y]), "ood": _checksum(foreign.values())},
+    )
+    unfamiliar = {name: pair[1] for sets in others for name, pair in sets.items()}
+    page = render_page(
+        f"Report on {design.path.resolve().name}",
+        _LEAD.format(**read_description(design.path)),
+        report_sections(result, signature, dataset, outputs[1], unfamiliar),
+    )
+    for name, text in ((REPORT, result.to_json()), (REPORT_PAGE, page)):
+        with writing(design.path / name) as partial:
+            partial.write_text(text, encoding="utf-8", errors="replace")
+    return result
+
+
+def read_foreign(ood: Files, signature: Signature, target: str | None) -> dict[str, Array]:
+    return {
+        str(path): read_data_for(path, signature, target=target, labels="ignored").x
         for path in as_paths(ood)
     }
 
-    def both(x: Array) -> tuple[Outputs, Outputs]:
-        return run_design(design, x, "float"), run_design(design, x, "golden")
 
-    foreign_outputs = {name: both(x) for name, x in foreign.items()}
-    result = compare_engines(design.signature.task, *both(dataset.x), dataset.y, foreign_outputs)
-    with writing(design.path / REPORT) as partial:
-        partial.write_text(result.to_json())
-    return result
+def output_batches(count: int, signature: Signature, members: int) -> list[slice]:
+    """So that the members' outputs at every pixel are never all in memory."""
+    outputs = members * signature.outputs * prod(signature.map_shape)
+    return list(batches(count, max(1, _OUTPUTS_PER_BATCH // outputs)))
+
+
+def _checksum(arrays: Iterable[Array | None]) -> str:
+    digest = hashlib.sha256()
+    for array in (array for array in arrays if array is not None):
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()

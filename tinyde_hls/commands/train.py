@@ -1,6 +1,7 @@
 """``tinyde-hls train``."""
 
 import logging
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,9 +15,13 @@ from tinyde_hls.frontend.load import load_model
 from tinyde_hls.frontend.options import ModelOptions
 from tinyde_hls.ir.model import Model
 from tinyde_hls.nn.norm import check_member_count
+from tinyde_hls.quantize.widths import check_bits
+from tinyde_hls.training.calibration import calibrated, held_out
 from tinyde_hls.training.fit import fit, seeded
 from tinyde_hls.training.grow import add_members, norms_to_ensemble, resized
 from tinyde_hls.training.insertion import with_norms
+from tinyde_hls.training.recipe import Recipe
+from tinyde_hls.training.rounding import RoundingModule
 from tinyde_hls.training.scratch import new_model
 from tinyde_hls.training.targets import check_ignored_label, labels_of
 
@@ -24,6 +29,7 @@ _log = logging.getLogger("tinyde_hls")
 
 _MODES = ("single-shot", "two-phase")
 _FINE_TUNING_PACE = 0.3
+_DEFAULT_BITS = 8
 
 
 def train(
@@ -36,6 +42,13 @@ def train(
     mode: str = "single-shot",
     ensemble_last: int | None = None,
     epochs: int | None = None,
+    augment: Sequence[str] = (),
+    bootstrap: bool = False,
+    norms: Sequence[str] = (),
+    outliers: float = 0.0,
+    calibrate: float | None = None,
+    bits: int | None = None,
+    layer_bits: Mapping[str, int] | Iterable[tuple[str, int]] = (),
     seed: int = 0,
     target: str | None = None,
     window: int | None = None,
@@ -48,6 +61,10 @@ def train(
     the model in ``source``. "single-shot" trains everything together. "two-phase" trains one
     network, or takes the source as it is, and then only the norms of the other members.
 
+    ``augment``, ``bootstrap``, ``norms`` and ``outliers`` make the members differ. ``calibrate`` is
+    a share of the rows to hold out, for the temperature or the variance. With ``bits``, the source
+    is fine-tuned with the rounding of that width.
+
     With ``window``, the data is a time series to forecast from so many steps. In segmentation,
     pixels labelled ``ignore_label`` do not count. The checkpoint keeps both.
     """
@@ -57,7 +74,14 @@ def train(
     if window is not None:
         options = _for_a_series(options)
     path = Path(output)
-    _check_arguments(members, mode, epochs, seed)
+    recipe, widths = (
+        Recipe(epochs, tuple(augment), bootstrap, tuple(norms), outliers),
+        dict(layer_bits),
+    )
+    _check_arguments(members, mode, seed)
+    if bits is not None or widths:
+        bits = _DEFAULT_BITS if bits is None else bits
+        _check_rounding(bits, source, mode)
     check_output(path)
 
     with seeded(seed):
@@ -66,31 +90,47 @@ def train(
         else:
             model, dataset = _from_source(source, data, options, target, window, ignore_label)
         _log_labels(model, dataset)
+        dataset, held = (
+            (dataset, None) if calibrate is None else held_out(model, dataset, calibrate)
+        )
+        samples = calibration_sample((held or dataset).x, seed)
+        if norms and members <= model.graph.members:
+            raise InputError(
+                f"--norms sets the kinds of added members, and --M {members} adds none; raise --M."
+            )
         model = with_norms(model, dataset.x)
         norms_to_ensemble(model.graph, ensemble_last)  # refuse a bad count before any training
         if mode == "single-shot":
-            model = replace(model, graph=resized(model.graph, members, ensemble_last))
+            model = replace(model, graph=resized(model.graph, members, ensemble_last, recipe.norms))
             pace = 1.0 if source is None else _FINE_TUNING_PACE
-            model = fit(model, dataset, epochs=epochs, pace=pace)
+            module = None if bits is None else RoundingModule(model, samples, bits, widths)
+            model = fit(model, dataset, recipe, pace=pace, module=module)
         else:
             if source is None:
-                model = fit(model, dataset, epochs=epochs)
-            model = add_members(
-                model, dataset, members, seed=seed, last=ensemble_last, epochs=epochs
-            )
-    write_checkpoint(replace(model, calibration=calibration_sample(dataset.x, seed)), path)
+                model = fit(model, dataset, recipe)
+            model = add_members(model, dataset, members, recipe, seed=seed, last=ensemble_last)
+    if held is not None:
+        model = calibrated(model, held)
+    write_checkpoint(replace(model, calibration=samples), path)
     _log.info("Wrote %s: %s, M=%d", path, model.task, members)
     return path
 
 
-def _check_arguments(members: int, mode: str, epochs: int | None, seed: int) -> None:
+def _check_arguments(members: int, mode: str, seed: int) -> None:
     check_member_count(members)
     if mode not in _MODES:
         raise InputError(f"There is no training mode {mode!r}; use {' or '.join(_MODES)}.")
-    if epochs is not None and epochs < 1:
-        raise InputError(f"Cannot train for {epochs} epochs; give --epochs 1 or more.")
     if not 0 <= seed < 2**64:
         raise InputError(f"The seed {seed} is out of range; give one from 0 to 2**64 - 1.")
+
+
+def _check_rounding(bits: int, source: Files | None, mode: str) -> None:
+    check_bits(bits)
+    if source is None or mode != "single-shot":
+        raise InputError(
+            "--bits and --layer-bits fine-tune the weights of a trained model; train without them "
+            "first, then give that model with --from, in single-shot mode."
+        )
 
 
 def _for_a_series(options: ModelOptions) -> ModelOptions:

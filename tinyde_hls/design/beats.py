@@ -21,15 +21,17 @@ def pack_results(port: OutputPort, outputs: dict[str, Codes], *, bad_frame: bool
     for name in port.slots:
         codes = outputs[name]
         slots[:, port.places(name)] = codes.swapaxes(0, 1) if name == "members" else codes
-    slots[:, port.status_slot] = bad_frame << BAD_FRAME_BIT
+    slots[:, port.status_slot] = bad_frame << BAD_FRAME_BIT | outputs.get("reject", 0) << REJECT_BIT
     return slots.view(np.uint8)
 
 
-def unpack_results(port: OutputPort, results: Array) -> dict[str, Codes]:
+def unpack_results(port: OutputPort, results: Array, *, rejects: bool) -> dict[str, Codes]:
     slots = result_slots(port, results)
     outputs = {name: slots[:, port.places(name)] for name in port.slots}
     if "members" in outputs:
         outputs["members"] = outputs["members"].swapaxes(0, 1)
+    if rejects:
+        outputs["reject"] = slots[:, port.status_slot] >> REJECT_BIT & 1
     return outputs
 
 

@@ -1,7 +1,7 @@
 """design.json: what a host, a script or a person needs to know about a design."""
 
 from collections import defaultdict
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
 from typing import Any
 
@@ -27,6 +27,7 @@ class Settings:
     bits: int
     style: str
     device: Device | None
+    layer_bits: dict[str, int] = field(default_factory=dict)
 
 
 def describe(
@@ -41,6 +42,7 @@ def describe(
         "members": schedule.members,
         "lanes": schedule.lanes,
         "bits": settings.bits,
+        "layer_bits": settings.layer_bits,
         "style": settings.style,
         "family": schedule.family.name,
         "device": device and {"name": device.name, **device.budget.counts()},
@@ -97,6 +99,7 @@ def _output(graph: IntGraph, schedule: Schedule) -> dict[str, Any]:
         "slots": {name: places.tolist() for name, places in port.slots.items()},
         "fraction_bits": {name: graph.fraction_bits[name] for name in port.slots},
         "status": {"slot": port.status_slot, "reject": REJECT_BIT, "bad_frame": BAD_FRAME_BIT},
+        "reject": graph.reject and asdict(graph.reject),
     }
     if isinstance(head, RegressionHead):
         output |= {"scale": head.targets.std.tolist(), "offset": head.targets.mean.tolist()}

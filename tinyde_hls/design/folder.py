@@ -25,7 +25,7 @@ from tinyde_hls.schedule.records import InputPort, OutputPort, Port, Schedule
 DESCRIPTION = "design.json"
 MODEL = "model.pt"
 _GRAPH, _REFERENCE = "graph.npz", "reference.npz"
-_DAMAGE = (
+DAMAGE = (
     OSError,
     EOFError,
     AttributeError,
@@ -111,7 +111,7 @@ def read_description(folder: Path) -> dict[str, Any]:
         if description["format"] != FORMAT:
             raise ValueError("another program's file")
         is_newer = description["format_version"] > FORMAT_VERSION
-    except _DAMAGE as error:
+    except DAMAGE as error:
         raise _damaged(path, error) from error
     if is_newer:
         raise InputError(
@@ -146,7 +146,7 @@ def open_design(folder: str | os.PathLike[str]) -> Design:
             tuple(tables),
             samples,
         )
-    except _DAMAGE as error:
+    except DAMAGE as error:
         raise _damaged(path, error) from error
 
 

@@ -9,7 +9,16 @@ import numpy as np
 from tinyde_hls.ir.arrays import Array
 from tinyde_hls.ir.curve import Curve
 from tinyde_hls.ir.formats import Range
-from tinyde_hls.ir.int_graph import ClassHead, Input, IntGraph, Op, RegressionHead, Taps
+from tinyde_hls.ir.int_graph import (
+    ClassHead,
+    Input,
+    IntGraph,
+    Op,
+    Reading,
+    RegressionHead,
+    Reject,
+    Taps,
+)
 from tinyde_hls.ir.model import Standardization
 from tinyde_hls.ir.plain import from_plain, to_plain
 from tinyde_hls.ir.verifier import check_graph
@@ -17,7 +26,7 @@ from tinyde_hls.ir.window import Window
 
 _RECORDS = (
     *(IntGraph, Input, ClassHead, RegressionHead, Curve, Range, Standardization, Taps, Window),
-    *get_args(Op),
+    *(Reading, Reject, *get_args(Op)),
 )
 
 

@@ -10,7 +10,8 @@ from pathlib import Path
 from tinyde_hls.design.folder import DESCRIPTION, read_description
 from tinyde_hls.errors import InputError
 
-REPORT, SYNTHESIS, JUNIT, WAVEFORM = "report.json", "synth.json", "verify.xml", "verify.vcd"
+REPORT, REPORT_PAGE, SYNTHESIS = "report.json", "report.html", "synth.json"
+JUNIT, WAVEFORM = "verify.xml", "verify.vcd"
 
 
 def replaceable_files(folder: Path) -> set[str]:
@@ -22,7 +23,7 @@ def replaceable_files(folder: Path) -> set[str]:
             f"{folder} exists and is not a design folder. Choose a new or empty folder with -o."
         )
     # Results about the old design would mislead beside the new one.
-    results = (REPORT, SYNTHESIS, JUNIT, WAVEFORM)
+    results = (REPORT, REPORT_PAGE, SYNTHESIS, JUNIT, WAVEFORM)
     return {DESCRIPTION, *results, *read_description(folder).get("files", ())}
 
 

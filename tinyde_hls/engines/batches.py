@@ -1,11 +1,12 @@
 """Runs a function over a data set in batches, so that only the results grow with the data."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
 from tinyde_hls.golden import model as golden
-from tinyde_hls.ir.arrays import Array
+from tinyde_hls.ir.arrays import Array, Codes
 from tinyde_hls.ir.host import decode, encode
 from tinyde_hls.ir.int_graph import IntGraph
 
@@ -29,8 +30,15 @@ def gather(count: int, size: int, compute: Callable[[slice], dict[str, Array]]) 
 
 def run_golden(graph: IntGraph, x: Array) -> dict[str, Array]:
     """The golden model's outputs, with inputs and results in the user's units."""
+    return run_codes(graph, x, partial(golden.run, graph))
+
+
+def run_codes(
+    graph: IntGraph, x: Array, run: Callable[[Codes], dict[str, Codes]]
+) -> dict[str, Array]:
+    """Does the host's share of the arithmetic around ``run``."""
 
     def compute(rows: slice) -> dict[str, Array]:
-        return decode(graph, golden.run(graph, encode(graph.input, x[rows])))
+        return decode(graph, run(encode(graph.input, x[rows])))
 
     return gather(len(x), golden.batch_size(graph), compute)

@@ -146,6 +146,7 @@ Node = (
     | Multiply
     | Concat
 )
+Weighted = Linear | Conv | Lstm
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,6 +21,9 @@ def decode(graph: IntGraph, codes: dict[str, Codes]) -> dict[str, Array]:
     """Values in the user's units and in torch's layout, from codes with their channels last."""
     values: dict[str, Array] = {}
     for name, code in codes.items():
+        if name == "reject":
+            values[name] = code.astype(bool)
+            continue
         positions = 2 if name == "members" else 1
         code = np.moveaxis(code, positions, -1)
         code = code.reshape(*code.shape[:-1], *graph.map_shape)
@@ -34,3 +37,13 @@ def decode(graph: IntGraph, codes: dict[str, Codes]) -> dict[str, Array]:
             head: Head = "values" if graph.head.softplus is None else "mean-variance"
             values["members"] = members_in_user_units(values["members"], head, targets)
     return values
+
+
+def rejected(graph: IntGraph, values: dict[str, Array]) -> Array:
+    """The kernel's rule for its reject flag, on outputs in the user's units."""
+    assert graph.reject is not None
+    scores = values[graph.reject.score]
+    if isinstance(graph.head, RegressionHead):
+        scores = scores / graph.head.targets.std**2
+    limit = graph.reject.threshold * 2.0 ** -graph.fraction_bits[graph.reject.score]
+    return np.asarray(scores.reshape(len(scores), -1).sum(axis=1) > limit)

@@ -191,6 +191,25 @@ class RegressionHead:
     targets: Standardization  # applied by the host
 
 
+@dataclass(frozen=True)
+class Reject:
+    """An input is rejected if its ``score``, summed over pixels or targets, is above this code."""
+
+    score: str
+    threshold: int
+    coverage: float  # the share of inputs that it was calibrated to accept
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """What a rounded tensor stands for: a float layer's result is ``code * step + origin``."""
+
+    tensor: str
+    layer: str
+    step: Reals  # [C]
+    origin: Reals
+
+
 CLASS_SUMMARY = (
     "label",
     "entropy",
@@ -209,6 +228,8 @@ class IntGraph:
     ops: tuple[Op, ...]  # in execution order
     head: ClassHead | RegressionHead
     map_shape: Shape  # of a segmentation's result, without its channels; () for a vector
+    readings: tuple[Reading, ...] = ()  # they change no result
+    reject: Reject | None = None
 
     @cached_property
     def tensors(self) -> dict[str, Tensor]:
@@ -222,6 +243,11 @@ class IntGraph:
         """By weights, for one input. The trunk counts once."""
         results = ((op, self.tensors[op.name]) for op in self.ops if isinstance(op, Dot))
         return sum(op.weight.size * y.members * y.positions for op, y in results)
+
+    @property
+    def scores(self) -> tuple[str, ...]:
+        """The outputs that measure uncertainty."""
+        return (CLASS_SUMMARY if isinstance(self.head, ClassHead) else REGRESSION_OUTPUTS)[1:]
 
     @property
     def fraction_bits(self) -> dict[str, int]:

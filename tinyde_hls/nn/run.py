@@ -1,5 +1,6 @@
 """Running a model in floating point."""
 
+from collections.abc import Container
 from math import prod
 
 import numpy as np
@@ -25,6 +26,13 @@ def run_members(model: Model, x: Array) -> Reals:
             rows = slice(start, start + batch)
             results[:, rows] = module(standardized(x[rows], model.inputs)).numpy()
     return results
+
+
+def layer_results(module: GraphModule, x: Tensor, names: Container[str]) -> dict[str, Reals]:
+    """Of the named layers, as ``[M or 1, N, ...]``."""
+    with torch.inference_mode():
+        results = ((name, y) for name, y in module.results(x, len(x)) if name in names)
+        return {name: y.reshape(-1, len(x), *y.shape[1:]).numpy() for name, y in results}
 
 
 def standardized(x: Array, inputs: Standardization) -> Tensor:

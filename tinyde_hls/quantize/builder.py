@@ -11,7 +11,7 @@ import numpy as np
 from tinyde_hls.golden.operators import apply, windows
 from tinyde_hls.ir.arrays import Reals
 from tinyde_hls.ir.formats import Format, Range
-from tinyde_hls.ir.int_graph import Clamp, Dot, Op, Rescale, result_tensor
+from tinyde_hls.ir.int_graph import Clamp, Dot, Op, Reading, Rescale, result_tensor
 from tinyde_hls.ir.verifier import check_op
 from tinyde_hls.ir.window import Window
 from tinyde_hls.quantize.calibration import choose_activation, choose_spans
@@ -23,8 +23,10 @@ from tinyde_hls.quantize.weights import choose_steps, round_weights
 class Builder:
     def __init__(self, members: int, bits: int, input_name: str) -> None:
         self.members = members
-        self.bits = bits
+        self.bits = bits  # of the layer that is being lowered
         self.ops: list[Op] = []
+        self.readings: dict[str, Reading] = {}  # by float layer
+        self.weight_steps: dict[str, Reals] = {}  # what code 1 stands for, in each float weight
         self._names = {input_name}
 
     def append(self, op: Op, *inputs: Value) -> Value:
@@ -37,7 +39,13 @@ class Builder:
         check_op(op, tensors, tensor, self.members)
         self.ops.append(op)
         codes = apply(op, [x.codes for x in inputs], tensors[0], tensor)
-        return replace(inputs[0], name=op.name, tensor=tensor, codes=codes)
+        return replace(inputs[0], name=op.name, tensor=tensor, codes=codes, node=None)
+
+    def note(self, x: Value, node: str | None) -> Value:
+        """Records that the narrow codes of ``x`` are the result of the float layer ``node``."""
+        if node is not None:
+            self.readings.setdefault(node, Reading(x.name, node, x.gain[0], x.offset[0]))
+        return x
 
     def compute(self, op: Op, gain: Reals | float, *inputs: Value, wide: bool) -> Value:
         """The result of ``op``, whose codes stand for multiples of ``gain``."""
@@ -80,7 +88,9 @@ class Builder:
         typical = x.codes.mean(axis=(0, 1, 2, 3))
         tables = fold_tables(x.layer, gain, offset, typical, x.tensor.range, self.bits)
         y = self.append(Rescale(x.layer, x.name, *tables, codes, fraction_bits), x)
-        return Value(y.name, y.tensor, y.codes, step[None], origin[None], y.layer)
+        return self.note(
+            Value(y.name, y.tensor, y.codes, step[None], origin[None], y.layer), x.node
+        )
 
     def clamp(self, x: Value) -> Value:
         """Applies the ReLU of ``x`` to its codes. Needs one row of positive gains."""
@@ -129,5 +139,7 @@ class Builder:
             # The bias takes up what the rounding changes on average.
             lost = rows[group] - codes[group] * steps[group, None]
             constant[group] += lost @ inputs.mean(axis=0)
+        with np.errstate(divide="ignore"):
+            self.weight_steps[name] = steps[:, None, None, None] / np.abs(gain)
         op = Dot(name, x.name, codes.reshape(weight.shape), window, groups)
         return self.compute(op, steps, x, wide=True).scaled(1.0, constant)

@@ -1,15 +1,15 @@
 """Lowers each float layer to integer operators."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 from math import prod
 from typing import assert_never
 
 import numpy as np
 
-from tinyde_hls.errors import InputError
 from tinyde_hls.ir import float_graph as layers
-from tinyde_hls.ir.arrays import Array
+from tinyde_hls.ir.arrays import Array, Reals
 from tinyde_hls.ir.float_graph import FloatGraph, Node
 from tinyde_hls.ir.host import encode
 from tinyde_hls.ir.int_graph import ClassHead, Input, IntGraph, Pool, RegressionHead
@@ -23,36 +23,47 @@ from tinyde_hls.quantize.heads import class_head, regression_head
 from tinyde_hls.quantize.norms import lower_norm
 from tinyde_hls.quantize.recurrent import lower_lstm
 from tinyde_hls.quantize.value import Value
+from tinyde_hls.quantize.widths import node_widths
 
-MIN_BITS, MAX_BITS = 2, 16
 CALIBRATION_ELEMENTS = 1 << 24  # of the largest tensor; bounds time and memory
 
 
-def check_bits(bits: int) -> None:
-    if not MIN_BITS <= bits <= MAX_BITS:
-        raise InputError(f"--bits is {bits}; it must be from {MIN_BITS} to {MAX_BITS}.")
-
-
-def quantize(model: Model, samples: Array, bits: int) -> IntGraph:
+def quantize(
+    model: Model, samples: Array, bits: int, layer_bits: Mapping[str, int] | None = None
+) -> IntGraph:
     """The integer graph of a prepared model, calibrated on ``samples`` in the user's units."""
+    return quantize_with_steps(model, samples, bits, layer_bits or {})[0]
+
+
+def quantize_with_steps(
+    model: Model, samples: Array, bits: int, layer_bits: Mapping[str, int]
+) -> tuple[IntGraph, dict[str, Reals]]:
+    """Also gives the step of each layer's weights, as [outputs, 1, 1, input channels]."""
     graph = model.graph
-    spec = choose_input(graph, model.inputs, samples, bits)
+    widths = node_widths(graph, bits, layer_bits)
+    spec = choose_input(graph, model.inputs, samples, widths[graph.input_name])
     largest = graph.members * max(prod(shape) for shape in graph.shapes().values())
     count = min(len(samples), max(16, CALIBRATION_ELEMENTS // largest))
     samples = samples[np.arange(count) * len(samples) // count]
 
     builder, readers = Builder(graph.members, bits, spec.name), _Readers(graph)
-    values = {spec.name: _input_value(model, spec, samples)}
+    values = {spec.name: builder.note(_input_value(model, spec, samples), spec.name)}
     for node in graph.nodes:
+        builder.bits = widths[node.name]
         y = _lower(builder, node, [values[name] for name in node.sources], readers)
+        y = replace(y, node=node.name)
+        if isinstance(node, layers.Activation | layers.Lstm):
+            builder.note(y, node.name)
         if len(readers[node.name]) > 1 and not y.is_operand:  # rescale once, for all branches
+            builder.bits = max(widths[reader.name] for reader in readers[node.name])
             y = builder.activation(y)
         values = {name: x for name, x in values.items() if readers[name][-1] is not node}
         values[node.name] = y
     head = _lower_head(builder, model, values[graph.nodes[-1].name])
-    result = IntGraph(graph.members, spec, tuple(builder.ops), head, graph.output_shape[1:])
+    ops, readings = tuple(builder.ops), tuple(builder.readings.values())
+    result = IntGraph(graph.members, spec, ops, head, graph.output_shape[1:], readings)
     check_graph(result)
-    return result
+    return result, builder.weight_steps
 
 
 class _Readers(defaultdict[str, list[Node]]):

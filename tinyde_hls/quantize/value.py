@@ -28,6 +28,7 @@ class Value:
     normed: bool = False  # the gain is a norm's, so its Rescale has multipliers anyway
     rectified: bool = False
     ceiling: float = math.inf
+    node: str | None = None  # the float layer whose result this is; None on the way to one
 
     @property
     def is_operand(self) -> bool:
@@ -47,11 +48,13 @@ class Value:
     def scaled(self, gain: Reals | float, offset: Reals | float = 0.0) -> "Value":
         """``gain * self + offset``, for a value that is not rectified."""
         gains, offsets = np.broadcast_arrays(gain * self.gain, gain * self.offset + offset)
-        return replace(self, gain=gains, offset=offsets)
+        return replace(self, gain=gains, offset=offsets, node=None)
 
     def for_each_of(self, members: int) -> "Value":
         """With a table row for each member if it needs them to leave the trunk."""
-        return self if self.members == members else self.scaled(np.ones((members, 1)))
+        if self.members == members:
+            return self
+        return replace(self.scaled(np.ones((members, 1))), node=self.node)
 
     def sample(self) -> Reals:
         """Real values on the calibration inputs, from at most SAMPLED_ELEMENTS codes."""

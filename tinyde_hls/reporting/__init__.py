@@ -1,1 +1,1 @@
-"""Uncertainty scores in floating point, and how closely fixed point follows them."""
+"""Uncertainty scores in floating point, figures of merit, and the pages that show them."""

@@ -15,7 +15,7 @@ Results = Outputs | Iterable[Outputs]  # of a whole data set, or of its batches 
 
 
 def condensed(task: Task, results: Results, y: Array | None) -> Outputs:
-    """Of class probabilities only ``likelihood`` stays: the true class's, or NaN if ignored."""
+    """Of class probabilities, the largest, the true one (NaN if ignored) and Brier's score stay."""
     parts: list[dict[str, Array]] = []
     start = 0
     for outputs in [results] if isinstance(results, Mapping) else results:
@@ -26,8 +26,10 @@ def condensed(task: Task, results: Results, y: Array | None) -> Outputs:
             part["label"] = part["label"].astype(np.min_scalar_type(probabilities.shape[1]))
             if y is not None:
                 part["likelihood"] = _likelihood(probabilities, y[start:stop])
+                part["confidence"] = probabilities.max(axis=1)
+                part["brier"] = np.square(probabilities).sum(axis=1) - 2 * part["likelihood"] + 1
         if task == "segmentation":
-            part |= {name: part[name].astype(np.float32) for name in part if name != "label"}
+            part |= {n: v.astype(np.float32) for n, v in part.items() if v.dtype.kind == "f"}
         parts.append(part)
         start = stop
     return {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}

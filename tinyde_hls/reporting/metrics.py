@@ -1,5 +1,7 @@
 """Figures of merit. One that is undefined for its input is None, never NaN."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import stats
 from sklearn.metrics import roc_auc_score
@@ -9,7 +11,9 @@ from tinyde_hls.ir.formats import PROBABILITY_BITS
 
 # Fixed point rounds smaller probabilities to 0. Both engines get the floor, to stay comparable.
 PROBABILITY_FLOOR = 2.0**-PROBABILITY_BITS
-_Z_95 = float(stats.norm.ppf(0.975))
+CONFIDENCE_BINS = 15
+COVERAGES = tuple(step / 20 for step in range(1, 21))
+INTERVAL_LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 
 
 def agreement(labels: Array, other: Array) -> float:
@@ -19,6 +23,30 @@ def agreement(labels: Array, other: Array) -> float:
 def class_nll(likelihood: Array) -> float | None:
     """The mean negative logarithm of the true classes' probabilities, in nats."""
     return finite(-np.log(np.maximum(likelihood, PROBABILITY_FLOOR)).mean(dtype=np.float64))
+
+
+def reliability(confidence: Array, is_right: Array) -> tuple[Array, Array, Array]:
+    """The mean confidence, accuracy and share of samples in each even bin that has any."""
+    bins = np.minimum((confidence * CONFIDENCE_BINS).astype(int), CONFIDENCE_BINS - 1)
+    counts, said, found = (np.bincount(bins, each) for each in (None, confidence, is_right))
+    used = counts > 0
+    return said[used] / counts[used], found[used] / counts[used], counts[used] / len(bins)
+
+
+def calibration_error(confidence: Array, is_right: Array) -> float | None:
+    said, found, shares = reliability(confidence, is_right)
+    return finite(np.abs(said - found) @ shares)
+
+
+def risks(scores: Array, losses: Array) -> Array:
+    """For each of COVERAGES, the mean loss of that share of the samples, lowest scores first.
+
+    Samples of equal score count alike, so that their order in the file does not matter.
+    """
+    _, ranks = np.unique(scores, return_inverse=True)
+    counts, sums = (np.append(0, np.bincount(ranks, w).cumsum()) for w in (None, losses))
+    kept = np.array(COVERAGES) * len(scores)
+    return np.asarray(np.interp(kept, counts, sums) / kept)
 
 
 def mean_iou(labels: Array, y: Array) -> float:
@@ -42,11 +70,20 @@ def gaussian_nll(mean: Array, variance: Array, y: Array) -> float | None:
     return finite(np.mean(np.log(2 * np.pi * variance) + (y - mean) ** 2 / variance) / 2)
 
 
-def coverage_95(mean: Array, variance: Array, y: Array) -> float | None:
-    """The share of targets inside the central 95% interval of the predicted Gaussian."""
+def coverage(mean: Array, variance: Array, y: Array, level: float) -> float | None:
+    """The share of targets inside the central interval of the predicted Gaussian."""
     if not np.any(variance > 0):
         return None
-    return float(np.mean(np.abs(y - mean) <= _Z_95 * np.sqrt(variance)))
+    return float(np.mean(np.abs(y - mean) <= stats.norm.ppf((1 + level) / 2) * np.sqrt(variance)))
+
+
+def relative_change(familiar: Array, foreign: Array) -> float | None:
+    """Of the mean: 1 means that it doubles on foreign data."""
+    return finite(foreign.mean() / familiar.mean() - 1) if familiar.mean() > 0 else None
+
+
+def average(values: Array) -> float | None:
+    return finite(values.mean(dtype=np.float64)) if values.size else None
 
 
 def rank_correlation(scores: Array, other: Array) -> float | None:
@@ -62,6 +99,10 @@ def auroc(familiar: Array, foreign: Array) -> float | None:
     if not _has_order(scores):
         return None
     return float(roc_auc_score(np.arange(len(scores)) >= len(familiar), scores))
+
+
+def mean_of(figures: Sequence[float | None]) -> float | None:
+    return None if None in figures else average(np.array(figures))
 
 
 def finite(value: float) -> float | None:

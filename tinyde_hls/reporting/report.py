@@ -1,18 +1,15 @@
-"""The result of comparing float with fixed point, as a table and as JSON."""
+"""The result of comparing float with fixed point."""
 
 import json
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 
-from rich.table import Column, Table
-from rich.text import Text
+from rich.console import Group
 
 from tinyde_hls.ir.model import Task
+from tinyde_hls.reporting.tables import Sheet, number, ratio, share, show, title
 
 FORMAT_VERSION = 1
-
-_TITLES = {"nll": "NLL", "rmse": "RMSE", "miou": "mIoU", "coverage_95": "95% interval coverage"}
-_SHARES = ("accuracy", "pixel_accuracy", "miou", "coverage_95")
 
 
 @dataclass(frozen=True)
@@ -36,6 +33,28 @@ class Score:
 class ForeignSet:
     samples: int
     auroc: Mapping[str, Figure]  # by score
+    relative_change: Figure  # of the mean entropy, or in regression the mean variance
+    rejected: Figure | None  # the share that the kernel flags
+
+
+@dataclass(frozen=True)
+class Curves:
+    """One list of (x, y) points from each engine."""
+
+    float_point: list[tuple[float, float]]
+    fixed_point: list[tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A place where the design rounds a float layer's result."""
+
+    name: str
+    weight_bits: int | None  # of the weights that lead to it
+    bits: int
+    format: str | None  # as an fxpmath dtype; None if each channel has a scale of its own
+    saturation: float  # the share of float values that the codes do not reach
+    snr_db: float | None  # with the error of all layers so far
 
 
 @dataclass(frozen=True)
@@ -46,64 +65,72 @@ class Report:
     label_agreement: float | None
     scores: Mapping[str, Score]
     foreign: Mapping[str, ForeignSet]
+    shifts: Mapping[str, ForeignSet]
+    disagreement: Mapping[str, Figure]  # the mean max_disagreement where "right" and "wrong"
+    accepted: Mapping[str, Figure]  # with a reject flag: their "share", and their "risk"
+    reliability: Curves | None  # (confidence, accuracy), or (interval level, coverage)
+    risk_coverage: Curves | None  # (share accepted, error rate or RMSE)
+    layers: tuple[Layer, ...] = ()
+    checksums: Mapping[str, str] = field(default_factory=dict)  # of the "data" and "ood" arrays
 
     def to_json(self) -> str:
         """The text of ``report.json``."""
         fields = {"format_version": FORMAT_VERSION, **asdict(self)}
         return json.dumps(fields, indent=2, allow_nan=False) + "\n"
 
-    def table(self) -> Table:
-        table = Table(
-            Column(f"{self.samples:,} samples", overflow="fold"),
-            Column("Float", justify="right"),
-            Column("Fixed point", justify="right"),
-        )
+    def table(self) -> Group:
+        sheets = (self.quality_sheet(), self.auroc_sheet(), self.layer_sheet())
+        return Group(*(sheet.table() for sheet in sheets if sheet.sections))
+
+    def quality_sheet(self) -> Sheet:
+        sheet = Sheet((f"{self.samples:,} samples", "Float", "Fixed point"))
         for name, figure in self.quality.items():
-            _add_figure(table, _title(name), figure, _share if name in _SHARES else _number)
+            sheet.add(title(name), *(show(name, value) for value in _both(figure)))
         if self.label_agreement is not None:
-            table.add_row("Labels equal to float's", "", _share(self.label_agreement))
-
-        _add_heading(table, "Mean uncertainty")
+            sheet.add("Labels equal to float's", "", share(self.label_agreement))
+        if self.accepted:
+            sheet.start("Inputs that the kernel accepts")
+            sheet.add("Share", *map(share, _both(self.accepted["share"])))
+            risk = "rmse" if self.task == "regression" else "error_rate"
+            sheet.add(title(risk), *(show(risk, value) for value in _both(self.accepted["risk"])))
+        sheet.start("Mean uncertainty")
         for name, score in self.scores.items():
-            _add_figure(table, f"  {_title(name)}", score.mean, _number)
-
-        _add_heading(table, "Rank correlation with float")
+            sheet.add(title(name), *map(number, _both(score.mean)))
+        for outcome, figure in self.disagreement.items():
+            sheet.add(f"Max disagreement where {outcome}", *map(number, _both(figure)))
+        sheet.start("Rank correlation with float")
         for name, score in self.scores.items():
-            table.add_row(f"  {_title(name)}", "", _ratio(score.rank_correlation))
+            sheet.add(title(name), "", ratio(score.rank_correlation))
         if self.foreign:
-            _add_heading(table, "Rank correlation, foreign data included")
+            sheet.start("Rank correlation, foreign data included")
             for name, score in self.scores.items():
-                table.add_row(f"  {_title(name)}", "", _ratio(score.rank_correlation_with_foreign))
+                sheet.add(title(name), "", ratio(score.rank_correlation_with_foreign))
+        return sheet
 
-        for source, foreign in self.foreign.items():
-            _add_heading(table, f"AUROC against {source} ({foreign.samples:,} samples)")
-            for name, figure in foreign.auroc.items():
-                _add_figure(table, f"  {_title(name)}", figure, _ratio)
-        return table
+    def auroc_sheet(self) -> Sheet:
+        sheet = Sheet(("Unfamiliar inputs", "Float", "Fixed point"))
+        for source, found in (*self.foreign.items(), *self.shifts.items()):
+            sheet.start(f"AUROC against {source} ({found.samples:,} samples)")
+            for name, figure in found.auroc.items():
+                sheet.add(title(name), *map(ratio, _both(figure)))
+            changes = ("n/a" if v is None else f"{v:+,.0%}" for v in _both(found.relative_change))
+            sheet.add(f"Change of mean {next(iter(self.scores))}", *changes)
+            if found.rejected:
+                sheet.add("Rejected", *map(share, _both(found.rejected)))
+        return sheet
 
-
-def _add_heading(table: Table, heading: str) -> None:
-    table.add_section()
-    table.add_row(Text(heading, "bold"))  # as Text, so that a file's name is not read as markup
-
-
-def _add_figure(
-    table: Table, title: str, figure: Figure, show: Callable[[float | None], str]
-) -> None:
-    table.add_row(title, show(figure.float_point), show(figure.fixed_point))
-
-
-def _title(name: str) -> str:
-    return _TITLES.get(name, name.replace("_", " ").capitalize())
-
-
-def _number(value: float | None) -> str:
-    return "n/a" if value is None else f"{value:.5g}"
-
-
-def _ratio(value: float | None) -> str:
-    return "n/a" if value is None else f"{value:.4f}"
+    def layer_sheet(self) -> Sheet:
+        sheet = Sheet(("Result of", "Weight bits", "Format", "Saturated", "Signal to noise"))
+        for layer in self.layers:
+            sheet.add(
+                layer.name,
+                str(layer.weight_bits or ""),
+                layer.format or f"{layer.bits} bits, by channel",
+                f"{layer.saturation:.3%}",
+                "n/a" if layer.snr_db is None else f"{layer.snr_db:.1f} dB",
+            )
+        return sheet
 
 
-def _share(value: float | None) -> str:
-    return "n/a" if value is None else f"{value:.2%}"
+def _both(figure: Figure) -> tuple[float | None, float | None]:
+    return figure.float_point, figure.fixed_point

@@ -85,7 +85,8 @@ class AreaModel(Primitives):
             case k.Append():
                 return self.gates(unit.items * unit.out_bits + 8)
             case k.Send():
-                return self.gates(6, unit.beat_bits)
+                sums = self.gates((unit.scores + 1) * unit.sum_bits, unit.sum_bits)
+                return self.gates(6, unit.beat_bits) + sums * (unit.scores > 0)
             case k.Fork():
                 return Area()
             case _:

@@ -3,16 +3,18 @@
 from collections import Counter
 from dataclasses import replace
 
+import numpy as np
+
 from tinyde_hls.ir.formats import Format, Range
-from tinyde_hls.ir.int_graph import ClassHead, RegressionHead, Rescale, Tensor
+from tinyde_hls.ir.int_graph import ClassHead, RegressionHead, Reject, Rescale, Tensor
 from tinyde_hls.schedule.area import cheapest_memory
 from tinyde_hls.schedule.devices import Area
 from tinyde_hls.schedule.fifos import size_fifos
 from tinyde_hls.schedule.folding import HEAD, Catalogue
 from tinyde_hls.schedule.head_options import HeadOption, output_port
-from tinyde_hls.schedule.kernels import Receive, Send, Slots
+from tinyde_hls.schedule.kernels import Receive, Send, Slots, ceil_log2
 from tinyde_hls.schedule.options import Step, append_step
-from tinyde_hls.schedule.records import Flow, InputPort, Schedule, Stage, Stream
+from tinyde_hls.schedule.records import Flow, InputPort, OutputPort, Schedule, Stage, Stream, Table
 from tinyde_hls.schedule.wiring import Wiring
 
 
@@ -52,8 +54,10 @@ def connect(catalogue: Catalogue, interval: int | None, prices: Area, *, hurried
     beats = _wire_head(wiring, graph.head, raw, folding.head)
     port = output_port(graph, folding.head)
     y = Stream("y", replace(beats.flow, words=port.beats))
-    send, ports = Send(port.beat_bits, beats.flow.words), {"in": beats, "bad": bad}
-    stages = (*wiring.stages, Stage(wiring.name(HEAD, "output"), HEAD, "", send, ports, {"out": y}))
+    name = wiring.name(HEAD, "output")
+    send, tables = _sender(name, graph.reject, port, folding.head.score_slots.bits)
+    last = Stage(name, HEAD, "", send, {"in": beats, "bad": bad}, {"out": y}, tables)
+    stages = (*wiring.stages, last)
     input_port = InputPort(receive.beat_bits, receive.slot_bits, receive.beats, receive.items)
     stages = tuple(
         replace(s, kernel=cheapest_memory(s.kernel, path.family, prices)) for s in stages
@@ -63,6 +67,24 @@ def connect(catalogue: Catalogue, interval: int | None, prices: Area, *, hurried
         for n, f in size_fifos(stages, path.family).items()
     }
     return Schedule(graph.members, path.lanes, path.family, stages, fifos, input_port, port)
+
+
+def _sender(
+    name: str, reject: Reject | None, port: OutputPort, score_bits: int
+) -> tuple[Send, dict[str, Table]]:
+    send = Send(port.beat_bits, port.beats - 1, port.slot_bits)
+    if reject is None:
+        return send, {}
+    slots = np.atleast_1d(port.slots[reject.score])
+    send = replace(
+        send,
+        position_beats=send.beats // port.positions,
+        first_score=int(slots[0]),
+        scores=len(slots),
+        sum_bits=score_bits + ceil_log2(port.positions * len(slots)),
+    )
+    threshold = np.array([[reject.threshold]])
+    return send, {"threshold": Table(f"{name}_threshold", threshold, send.sum_bits, signed=False)}
 
 
 def _wire_head(

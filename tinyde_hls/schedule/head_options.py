@@ -56,8 +56,8 @@ class HeadOption(Option):
 
 def head_options(graph: IntGraph, lanes: int, *, all_outputs: bool) -> Iterator[HeadOption]:
     head, raw = graph.head, graph.tensors[graph.head.source]
-    # A prediction and its variance must meet in one word.
-    whole = isinstance(head, RegressionHead) and head.softplus is not None
+    # A prediction and its variance must meet in one word, and so must the scores to reject on.
+    whole = isinstance(head, RegressionHead) and (head.softplus or graph.reject)
     for head_lanes, width in product(
         divisors(lanes), [raw.channels] if whole else divisors(raw.channels)
     ):

@@ -470,6 +470,12 @@ class Send:
     latency: ClassVar = 1
     beat_bits: int
     beats: int
+    # With no scores, nothing is rejected.
+    slot_bits: int = 32
+    position_beats: int = 1
+    first_score: int = 0
+    scores: int = 0
+    sum_bits: int = 1
 
 
 Kernel = (

@@ -13,14 +13,14 @@ from torch import Tensor
 
 from tinyde_hls.data import Dataset
 from tinyde_hls.errors import InputError
-from tinyde_hls.ir.float_graph import FloatGraph, Norm
+from tinyde_hls.ir.float_graph import FloatGraph, Norm, Weighted
 from tinyde_hls.ir.model import Model, Task
 from tinyde_hls.nn.graph_module import GraphModule
 from tinyde_hls.nn.norm import EnsembleNorm
-from tinyde_hls.nn.run import rows_per_batch, standardized
-from tinyde_hls.training.insertion import Weighted
-from tinyde_hls.training.losses import head_loss
-from tinyde_hls.training.targets import training_targets
+from tinyde_hls.nn.run import rows_per_batch
+from tinyde_hls.training.feed import Feed
+from tinyde_hls.training.losses import agreement_loss, head_loss
+from tinyde_hls.training.recipe import Recipe
 
 # Rows for each member in a step. Every pixel of a map is an example, so a few maps are plenty.
 _BATCH: dict[Task, int] = {"classification": 32, "regression": 32, "segmentation": 8}
@@ -50,22 +50,22 @@ def default_epochs(task: Task, rows: int) -> int:
 def fit(
     model: Model,
     dataset: Dataset,
+    recipe: Recipe,
     *,
-    epochs: int | None = None,
     only: Iterable[str] | None = None,
     pace: float = 1.0,
+    module: GraphModule | None = None,
 ) -> Model:
-    """Train all members together. In an epoch each sees every row once, in an order of its own.
+    """Train all members together, each on rows of its own.
 
     ``only`` names the norms to train while all else is frozen. ``pace`` scales the learning rate.
+    ``module`` is a variant of the model's own, to train in its place.
     """
-    targets = training_targets(model, dataset)
-    rows, members = len(targets), model.graph.members
-    epochs = default_epochs(model.task, rows) if epochs is None else epochs
-    batches = ceil(rows / _BATCH[model.task])
-    steps = epochs * batches
+    feed = Feed(model, dataset, recipe, _BATCH[model.task])
+    epochs = recipe.epochs or default_epochs(model.task, len(dataset.x))
+    steps, members = epochs * feed.batches, model.graph.members
 
-    module = GraphModule(model.graph).eval().requires_grad_(only is None)
+    module = (module or GraphModule(model.graph)).eval().requires_grad_(only is None)
     norms = [module.norms()[name] for name in (module.norms() if only is None else only)]
     for norm in norms:
         norm.train().requires_grad_()
@@ -74,22 +74,23 @@ def fit(
     with _progress() as progress:
         title = f"Training {members} member{'s' if members > 1 else ''}"
         bar = progress.add_task(title, total=steps, status="")
-        for step, picks in enumerate(_batches(rows, members, batches, epochs), start=1):
+        for step, (x, y) in enumerate(feed.epochs(epochs), start=1):
             for group in optimizer.param_groups:
                 group["lr"] = (
                     pace * group.get("pace", 1.0) * _LEARNING_RATE * _schedule(step, steps)
                 )
-            x = standardized(dataset.x[picks.flatten().numpy()], model.inputs)
-            outputs = module.forward_each(x.reshape(*picks.shape, *x.shape[1:]))
-            loss = head_loss(model.head, outputs.flatten(0, 1), targets[picks.flatten()])
+            outputs, labelled = module.forward_each(x), y.shape[1]
+            loss = head_loss(model.head, outputs[:, :labelled].flatten(0, 1), y.flatten(0, 1))
+            if recipe.outliers:
+                loss = loss + recipe.outliers * agreement_loss(model.head, outputs[:, labelled:])
             _check_finite(loss.item(), step)
             optimizer.zero_grad()
             torch.autograd.backward(loss)
             torch.nn.utils.clip_grad_norm_(module.parameters(), 1.0, foreach=True)
             optimizer.step()
-            status = f"epoch {ceil(step / batches)}/{epochs}  loss {loss.item():.3f}"
+            status = f"epoch {ceil(step / feed.batches)}/{epochs}  loss {loss.item():.3f}"
             progress.update(bar, completed=step, status=status)
-    _settle_statistics(module, norms, model, dataset)
+    _settle_statistics(module, norms, feed.survey(_STATISTICS_BATCHES, rows_per_batch(model.graph)))
     return replace(model, graph=module.to_graph())
 
 
@@ -115,30 +116,20 @@ def _hidden_ensembled_norms(graph: FloatGraph) -> list[str]:
     return [node.name for node in hidden if isinstance(node, Norm) and len(node.kinds) > 1]
 
 
-def _batches(rows: int, members: int, batches: int, epochs: int) -> Iterator[Tensor]:
-    """Row numbers ``[M, B]``. Batches are of even size, as a tiny last one has wild statistics."""
-    for _ in range(epochs):
-        orders = torch.stack([torch.randperm(rows) for _ in range(members)])
-        yield from orders.tensor_split(batches, dim=1)
-
-
 def _schedule(step: int, steps: int) -> float:
     """A linear rise, then half a cosine down."""
     return min(1.0, step / (_WARM_UP * steps)) * 0.5 * (1 + cos(pi * (step - 1) / steps))
 
 
 def _settle_statistics(
-    module: GraphModule, norms: list[EnsembleNorm], model: Model, dataset: Dataset
+    module: GraphModule, norms: list[EnsembleNorm], batches: Iterable[Tensor]
 ) -> None:
     """Replace the running statistics with averages over many rows."""
-    sample = torch.randperm(len(dataset.x))[: _STATISTICS_BATCHES * _BATCH[model.task]]
-    batch = max(_BATCH[model.task], rows_per_batch(model.graph))
-    parts = sample.tensor_split(ceil(len(sample) / batch))
     with torch.no_grad():
-        for count, picks in enumerate(parts, start=1):
+        for count, x in enumerate(batches, start=1):
             for norm in norms:
                 norm.momentum = 1 / count
-            module(standardized(dataset.x[picks.numpy()], model.inputs))
+            module(x)
 
 
 def _check_finite(loss: float, step: int) -> None:

@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import cycle, islice
+from math import gcd, prod
+from typing import cast
 
 import torch
 
 from tinyde_hls.data import Dataset
 from tinyde_hls.errors import InputError
-from tinyde_hls.ir.float_graph import FloatGraph, Node, Norm
+from tinyde_hls.ir.arrays import Shape
+from tinyde_hls.ir.float_graph import FloatGraph, Node, Norm, NormKind
 from tinyde_hls.ir.model import Model
 from tinyde_hls.nn.graph_module import to_array
 from tinyde_hls.nn.members import join_members, norm_rows
@@ -16,16 +20,19 @@ from tinyde_hls.nn.wrapper import last_norms
 from tinyde_hls.passes.members import take_members
 from tinyde_hls.training.fit import fit, seeded
 from tinyde_hls.training.insertion import with_norms
+from tinyde_hls.training.recipe import Recipe
+
+_GROUPS = 4  # at most
 
 
 def add_members(
     model: Model,
     dataset: Dataset,
     members: int,
+    recipe: Recipe,
     *,
     seed: int = 0,
     last: int | None = None,
-    epochs: int | None = None,
 ) -> Model:
     """The model with ``members`` members. Its weights and present members do not change.
 
@@ -38,17 +45,19 @@ def add_members(
     with seeded(seed):
         model = with_norms(model, dataset.x)
         names = norms_to_ensemble(model.graph, last)
-        untrained = _new_members(model.graph, members - model.graph.members, names)
-        trained = fit(replace(model, graph=untrained), dataset, epochs=epochs, only=names)
-    return replace(model, graph=join_members([model.graph, trained.graph]))
+        graph = _with_groups(model.graph, recipe.norms)
+        untrained = _new_members(graph, members - graph.members, names, recipe.norms)
+        trained = fit(replace(model, graph=untrained), dataset, recipe, only=names)
+    return replace(model, graph=join_members([graph, trained.graph]))
 
 
-def resized(graph: FloatGraph, members: int, last: int | None) -> FloatGraph:
+def resized(graph: FloatGraph, members: int, last: int | None, kinds: Sequence[str]) -> FloatGraph:
     """The graph with ``members`` members, of which any new ones are yet to be trained."""
     names = norms_to_ensemble(graph, last)
     if members <= graph.members:
         return take_members(graph, members)
-    return join_members([graph, _new_members(graph, members - graph.members, names)])
+    graph = _with_groups(graph, kinds)
+    return join_members([graph, _new_members(graph, members - graph.members, names, kinds)])
 
 
 def norms_to_ensemble(graph: FloatGraph, last: int | None) -> Sequence[str]:
@@ -63,13 +72,36 @@ def norms_to_ensemble(graph: FloatGraph, last: int | None) -> Sequence[str]:
     return ensembled or chosen
 
 
-def _new_members(graph: FloatGraph, count: int, names: Sequence[str]) -> FloatGraph:
+def _with_groups(graph: FloatGraph, kinds: Sequence[str]) -> FloatGraph:
+    """Gives a count of groups to each norm that has no use for one yet."""
+
+    def grouped(node: Node) -> Node:
+        if "group" in kinds and isinstance(node, Norm) and "group" not in node.kinds:
+            return replace(node, groups=gcd(node.gamma.shape[1], _GROUPS))
+        return node
+
+    return replace(graph, nodes=tuple(map(grouped, graph.nodes)))
+
+
+def _new_members(
+    graph: FloatGraph, count: int, names: Sequence[str], kinds: Sequence[str]
+) -> FloatGraph:
     """``count`` members that start at random around member 0 in the named norms."""
+    shapes = graph.shapes()
 
     def renewed(node: Node) -> Node:
         if not isinstance(node, Norm) or node.name not in names:
             return node
         gamma, beta = scatter(torch.tensor(node.gamma[0]), torch.tensor(node.beta[0]), count)
-        return replace(norm_rows(node, [0] * count), gamma=to_array(gamma), beta=to_array(beta))
+        wanted = islice(cycle(kinds or node.kinds[:1]), count)
+        own = tuple(cast(NormKind, _usable(kind, node, shapes[node.name])) for kind in wanted)
+        rows = norm_rows(node, [0] * count)
+        return replace(rows, kinds=own, gamma=to_array(gamma), beta=to_array(beta))
 
     return replace(graph, nodes=tuple(renewed(node) for node in graph.nodes), members=count)
+
+
+def _usable(kind: str, norm: Norm, shape: Shape) -> str:
+    """Statistics of one or two values would erase them, so a layer norm stands in."""
+    groups = {"instance": shape[0], "group": norm.groups}.get(kind, 0)
+    return "layer" if kind not in norm.kinds and prod(shape) <= 2 * groups else kind

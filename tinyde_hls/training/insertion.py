@@ -8,14 +8,12 @@ import torch
 from torch import Tensor
 
 from tinyde_hls.ir.arrays import Array
-from tinyde_hls.ir.float_graph import Conv, Join, Linear, Lstm, Node, Norm
+from tinyde_hls.ir.float_graph import Join, Node, Norm, Weighted
 from tinyde_hls.ir.model import Model
 from tinyde_hls.nn.graph_module import GraphModule, to_array
 from tinyde_hls.nn.run import rows_per_batch, standardized
 
 _log = logging.getLogger("tinyde_hls")
-
-Weighted = Linear | Conv | Lstm
 
 _EPS = 1e-5
 _FEWEST_ROWS = 32

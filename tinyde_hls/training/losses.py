@@ -1,7 +1,9 @@
 """The loss that goes with each head."""
 
+import math
 from typing import assert_never
 
+import torch
 from torch import Tensor
 from torch.nn import functional
 
@@ -29,6 +31,25 @@ def head_loss(head: Head, outputs: Tensor, targets: Tensor) -> Tensor:
             return _beta_nll(outputs, targets)
         case _:
             assert_never(head)
+
+
+def agreement_loss(head: Head, outputs: Tensor) -> Tensor:
+    """Falls as the members' outputs ``[M, B, K, ...]`` on outliers part.
+
+    One member has none to differ from, so its loss falls as it grows unsure.
+    """
+    if head in ("values", "mean-variance"):
+        means, *raw_variance = outputs.chunk(2 if head == "mean-variance" else 1, dim=2)
+        spread = means.var(0, correction=0)
+        if len(outputs) == 1 and raw_variance:
+            spread = functional.softplus(raw_variance[0])
+        return (1 / (1 + spread)).mean()
+    if head == "binary":
+        outputs = torch.cat([torch.zeros_like(outputs), outputs], dim=2)
+    each = outputs.log_softmax(2)
+    together = each.logsumexp(0, keepdim=True) - math.log(len(each))
+    entropy, members_entropy = (-(p.exp() * p).sum(2).mean() for p in (together, each))
+    return -entropy if len(each) == 1 else members_entropy - entropy
 
 
 def _pixel_loss(head: Head, outputs: Tensor, labels: Tensor) -> Tensor:

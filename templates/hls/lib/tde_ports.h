@@ -64,20 +64,30 @@ void slots(hls::stream<In>& input, hls::stream<Out>& output) {
   }
 }
 
-// BEATS beats of a result, then its status beat with TLAST.
-template <class C, class In, class Flag, class Beat>
-void send(hls::stream<In>& input, hls::stream<Flag>& bad, hls::stream<Beat>& port) {
-  constexpr int SLOT_BITS = C::BEAT_BITS / In::SIZE;
+// BEATS beats of a result, then its status beat with TLAST. The result is rejected if the sum of its
+// scores is above the threshold. They are the SCORES slots from FIRST_SCORE on, in each run of
+// POSITION_BEATS beats.
+template <class C, class In, class Flag, class Beat, class Entry>
+void send(hls::stream<In>& input, hls::stream<Flag>& bad, hls::stream<Beat>& port,
+          const Entry (&threshold)[1][1]) {
+  constexpr int REJECT_BIT = 0;
   constexpr int BAD_FRAME_BIT = 1;
+  ap_uint<C::SUM_BITS> total = 0;
+  Counter<C::POSITION_BEATS> index;
   for (int word = 0; word <= C::BEATS; ++word) {
 #pragma HLS PIPELINE II = 1
     ap_uint<C::BEAT_BITS> data = 0;
     if (word < C::BEATS) {
       const In x = input.read();
       for (int i = 0; i < In::SIZE; ++i) {
-        data.range((i + 1) * SLOT_BITS - 1, i * SLOT_BITS) = x.items[i];
+        data.range((i + 1) * C::SLOT_BITS - 1, i * C::SLOT_BITS) = x.items[i];
       }
+      for (int slot = C::FIRST_SCORE; slot < C::FIRST_SCORE + C::SCORES; ++slot) {
+        if (index.value() == slot / In::SIZE) total += x.items[slot % In::SIZE];
+      }
+      index.step();
     } else {
+      data[REJECT_BIT] = total > threshold[0][0];
       data[BAD_FRAME_BIT] = bad.read().items[0] != 0;
     }
     Beat beat;
@@ -87,6 +97,13 @@ void send(hls::stream<In>& input, hls::stream<Flag>& bad, hls::stream<Beat>& por
     beat.last = word == C::BEATS;
     port.write(beat);
   }
+}
+
+// For a design with no SCORES, which rejects nothing.
+template <class C, class In, class Flag, class Beat>
+void send(hls::stream<In>& input, hls::stream<Flag>& bad, hls::stream<Beat>& port) {
+  const unsigned threshold[1][1] = {{0}};
+  send<C>(input, bad, port, threshold);
 }
 
 }  // namespace tde

@@ -1,10 +1,17 @@
 // The output port: BEATS beats of a result, then its status beat with TLAST. Bit 1 of the status
-// is the frame's `bad` word, and the other bits are 0. Latency 1, interval 1.
+// is the frame's `bad` word. Bit 0 is tde_reject's verdict, if there are SCORES. The other bits are
+// 0. Latency 1, interval 1.
 `default_nettype none
 
 module tde_send #(
-    parameter int BEAT_BITS = 32,
-    parameter int BEATS     = 3
+    parameter     THRESHOLD      = "threshold.mem",
+    parameter int BEAT_BITS      = 32,
+    parameter int BEATS          = 3,
+    parameter int SLOT_BITS      = 32,
+    parameter int POSITION_BEATS = 3,
+    parameter int FIRST_SCORE    = 1,
+    parameter int SCORES         = 1,
+    parameter int SUM_BITS       = 27
 ) (
     input  wire                  clk,
     input  wire                  rst_n,
@@ -19,7 +26,7 @@ module tde_send #(
     output logic [BEAT_BITS-1:0] out_data,
     output logic                 out_last
 );
-  logic at_status;
+  logic at_status, reject;
 
   wire room = !out_valid || out_ready;
   wire offered = at_status ? bad_valid : in_valid;
@@ -34,9 +41,21 @@ module tde_send #(
       .clk(clk), .rst_n(rst_n), .enable(room), .in_valid(offered), .out_valid(out_valid)
   );
 
+  if (SCORES > 0) begin : g_reject
+    tde_reject #(
+        .THRESHOLD(THRESHOLD), .SLOTS(BEAT_BITS / SLOT_BITS), .SLOT_BITS(SLOT_BITS),
+        .POSITION_BEATS(POSITION_BEATS), .FIRST(FIRST_SCORE), .SCORES(SCORES), .SUM_BITS(SUM_BITS)
+    ) u_reject (
+        .clk(clk), .rst_n(rst_n), .step(room && offered), .clear(at_status), .beat(in_data),
+        .reject(reject)
+    );
+  end else begin : g_accept
+    assign reject = 1'b0;
+  end
+
   always_ff @(posedge clk) begin
     if (room) begin
-      out_data <= at_status ? BEAT_BITS'({bad_data, 1'b0}) : in_data;
+      out_data <= at_status ? BEAT_BITS'({bad_data, reject}) : in_data;
       out_last <= at_status;
     end
   end

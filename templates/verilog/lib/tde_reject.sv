@@ -1,0 +1,47 @@
+// reject = the sum of a result's scores > the one entry of THRESHOLD, [SUM_BITS].
+// The scores are the SCORES slots from FIRST on, in each run of POSITION_BEATS beats. They are not
+// negative. A step adds its beat, or with `clear` starts the next result. Latency 1.
+`default_nettype none
+
+module tde_reject #(
+    parameter     THRESHOLD      = "threshold.mem",
+    parameter int SLOTS          = 2,
+    parameter int SLOT_BITS      = 32,
+    parameter int POSITION_BEATS = 3,
+    parameter int FIRST          = 3,
+    parameter int SCORES         = 2,
+    parameter int SUM_BITS       = 30
+) (
+    input  wire                        clk,
+    input  wire                        rst_n,
+    input  wire                        step,
+    input  wire                        clear,
+    input  wire  [SLOTS*SLOT_BITS-1:0] beat,
+    output logic                       reject
+);
+  logic [$clog2(POSITION_BEATS > 1 ? POSITION_BEATS : 2)-1:0] index;
+  logic [SUM_BITS-1:0] threshold, total, addend;
+
+  tde_counter #(.COUNT(POSITION_BEATS)) u_beat (
+      .clk(clk), .rst_n(rst_n), .step(step && !clear), .index(index)
+  );
+  tde_table #(.FILE(THRESHOLD), .WIDTH(SUM_BITS), .DEPTH(1)) u_threshold (
+      .clk(clk), .rst_n(rst_n), .enable(1'b1), .valid(1'b0), .data(threshold)
+  );
+
+  always_comb begin
+    addend = '0;
+    for (int slot = FIRST; slot < FIRST + SCORES; slot++) begin
+      if (32'(index) == slot / SLOTS) addend += SUM_BITS'(beat[slot%SLOTS*SLOT_BITS+:SLOT_BITS]);
+    end
+  end
+
+  always_ff @(posedge clk) begin
+    if (!rst_n) total <= '0;
+    else if (step) total <= clear ? '0 : total + addend;
+  end
+
+  assign reject = total > threshold;
+endmodule
+
+`default_nettype wire

@@ -1,0 +1,118 @@
+"""``tinyde-hls search-bits``."""
+
+import logging
+import shlex
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+
+from rich.table import Table
+
+from tinyde_hls.commands.arguments import Files, as_paths
+from tinyde_hls.commands.predict import run_float
+from tinyde_hls.commands.report import output_batches, read_foreign
+from tinyde_hls.data import Data, Signature, read_data_for
+from tinyde_hls.engines.batches import run_golden
+from tinyde_hls.errors import InputError
+from tinyde_hls.frontend.checkpoint import calibration_sample
+from tinyde_hls.frontend.load import load_model
+from tinyde_hls.frontend.options import ModelOptions
+from tinyde_hls.ir.arrays import Array
+from tinyde_hls.passes.pipeline import prepare
+from tinyde_hls.quantize.lowering import quantize
+from tinyde_hls.quantize.search import cost, narrowest_widths, products_by_layer
+from tinyde_hls.quantize.widths import check_bits
+from tinyde_hls.reporting import metrics
+from tinyde_hls.reporting.comparison import per_sample, telling_score
+from tinyde_hls.reporting.condensing import Outputs, condensed
+from tinyde_hls.reporting.limits import Figures, Limits, exceeded
+from tinyde_hls.reporting.quality import FIGURES, measure_quality
+from tinyde_hls.reporting.shifts import shifted_sets
+from tinyde_hls.reporting.tables import Sheet, show, title
+
+_log = logging.getLogger("tinyde_hls")
+
+_DEFAULT_LIMITS: Limits = {"accuracy": 0.005, "miou": 0.005, "rmse": "2%", "auroc": 0.005}
+
+
+@dataclass(frozen=True)
+class Widths:
+    bits: int
+    layer_bits: dict[str, int]
+    cost: float  # bit products, as a share of those with ``bits`` everywhere
+    float_point: Figures
+    fixed_point: Figures
+
+    def table(self) -> Table:
+        sheet = Sheet(("On the search's data", "Float", "With these widths"))
+        for name, value in self.fixed_point.items():
+            sheet.add(title(name), show(name, self.float_point[name]), show(name, value))
+        return sheet.table()
+
+    def summary(self) -> str:
+        pairs = shlex.join(f"{name}={width}" for name, width in self.layer_bits.items())
+        return (
+            f"These widths need {self.cost:.0%} of the bit products of {self.bits} bits. "
+            f"Generate with:\n--bits {self.bits} --layer-bits {pairs}"
+        )
+
+
+def search_bits(
+    model: Files,
+    data: Data,
+    *,
+    ood: Files = (),
+    max_loss: Limits | Iterable[tuple[str, float | str]] = (),
+    bits: int = 8,
+    members: int | None = None,
+    target: str | None = None,
+    options: ModelOptions | None = None,
+) -> Widths:
+    """Narrow widths, up to ``bits``, that lose at most ``max_loss`` against float.
+
+    ``data`` is labelled validation data. Without ``ood``, the AUROC is against its built-in shifts.
+    """
+    check_bits(bits)
+    source = load_model(as_paths(model), options or ModelOptions(), data=data, target=target)
+    members = source.graph.members if members is None else members
+    if not 1 <= members <= source.graph.members:
+        raise InputError(f"--M is {members}; the model has {source.graph.members}. Use 1 to that.")
+    source, signature = replace(source, graph=prepare(source.graph, members)), Signature.of(source)
+    dataset = read_data_for(data, signature, target=target, labels="required")
+    foreign = read_foreign(ood, signature, target) or shifted_sets(dataset.x, None)
+    samples = calibration_sample(dataset.x) if source.calibration is None else source.calibration
+    task, score = source.task, telling_score(source.task, members)
+
+    def measure(run: Callable[[Array], Mapping[str, Array]]) -> Figures:
+        def outputs(x: Array, y: Array | None = None) -> Outputs:
+            rows = output_batches(len(x), signature, members)
+            return condensed(task, (run(x[part]) for part in rows), y)
+
+        known = outputs(dataset.x, dataset.y)
+        others = (per_sample(score, outputs(x)) for x in foreign.values())
+        aurocs = [metrics.auroc(per_sample(score, known), other) for other in others]
+        return measure_quality(task, known, dataset.y).figures | {"auroc": metrics.mean_of(aurocs)}
+
+    exact = measure(partial(run_float, source))
+    usual = (name for name in (FIGURES[task][0], "auroc") if exact[name] is not None)
+    limits = {name: _DEFAULT_LIMITS[name] for name in usual} | dict(max_loss)
+    exceeded(limits, exact, exact, "The model")  # refuse a bad limit before any search
+    trials: dict[tuple[int, ...], Figures] = {}
+
+    def losses(widths: dict[str, int]) -> list[str]:
+        graph = quantize(source, samples, bits, widths)
+        found = trials[*widths.values()] = measure(partial(run_golden, graph))
+        problems = exceeded(limits, exact, found, "float")
+        _log.info("%s: %s", " ".join(map(str, widths.values())), "; ".join(problems) or "kept")
+        return problems
+
+    products = products_by_layer(source.graph)
+    widest = dict.fromkeys(products, bits)
+    if problems := losses(widest):
+        raise InputError(
+            f"Even with {bits} bits in every layer, {'; '.join(problems)}. "
+            "Raise --bits or --max-loss."
+        )
+    widths = narrowest_widths(products, bits, lambda trial: not losses(trial))
+    saving = cost(products, widths) / (cost(products, widest) or 1)
+    return Widths(bits, widths, saving, exact, trials[*widths.values()])

@@ -1,0 +1,54 @@
+"""Calibrates the threshold above which the kernel rejects an input."""
+
+from dataclasses import replace
+from math import ceil
+
+import numpy as np
+
+from tinyde_hls.errors import InputError
+from tinyde_hls.golden import model as golden
+from tinyde_hls.ir.arrays import Array
+from tinyde_hls.ir.host import encode
+from tinyde_hls.ir.int_graph import ClassHead, IntGraph, Reject
+
+MOST_ROWS = 10_000
+_ROUNDING = 1e-9  # 0.9 * 10 must not round up to 10
+
+
+def check_coverage(coverage: float | None, score: str | None) -> None:
+    if coverage is None and score is not None:
+        raise InputError("--reject-on needs a threshold; add --coverage, such as 0.95.")
+    if coverage is not None and not 0 < coverage < 1:
+        raise InputError(
+            f"--coverage is {coverage}; give the share of inputs to accept, between 0 and 1, "
+            "such as 0.95."
+        )
+
+
+def with_reject(graph: IntGraph, x: Array, coverage: float, score: str | None) -> IntGraph:
+    """The graph with a threshold that accepts, on average, ``coverage`` of inputs like ``x``."""
+    score = score or ("entropy" if isinstance(graph.head, ClassHead) else "variance")
+    if score not in graph.scores:
+        raise InputError(
+            f"This model has no score {score!r} for --reject-on. Use one of "
+            f"{', '.join(graph.scores)}."
+        )
+    rows = np.sort(np.random.default_rng(0).permutation(len(x))[:MOST_ROWS])
+    # A new input is as likely to fall in any of the n + 1 gaps between n scores.
+    rank = ceil((len(rows) + 1) * coverage - _ROUNDING)
+    if rank > len(rows):
+        needed = ceil(coverage / (1 - coverage) - _ROUNDING)
+        remedy = "Give more with --data, or lower" if needed <= MOST_ROWS else "Lower"
+        raise InputError(
+            f"--coverage {coverage} needs {needed:,} inputs to find its threshold, and has "
+            f"{len(rows):,}. {remedy} the coverage."
+        )
+    parts = np.array_split(rows, ceil(len(rows) / golden.batch_size(graph)))
+    outputs = (golden.run(graph, encode(graph.input, x[part]))[score] for part in parts)
+    totals = np.sort(np.concatenate([codes.reshape(len(codes), -1).sum(1) for codes in outputs]))
+    if totals[0] == totals[-1]:
+        raise InputError(
+            f"The score {score!r} is the same for every input, so it cannot tell which to reject. "
+            "Choose another with --reject-on, or use more members."
+        )
+    return replace(graph, reject=Reject(score, int(totals[rank - 1]), coverage))

@@ -1,0 +1,131 @@
+"""The pages' plots, as SVG. No text of the user's goes into one: captions carry it."""
+
+import io
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from tinyde_hls.ir.arrays import Array, as_reals
+from tinyde_hls.reporting.report import Curves
+
+BLUE, ORANGE, GREY = "#0b6e99", "#c2571a", "#8a9199"
+_PANEL = (4.2, 3.0)  # inches
+_BINS = 40
+_DECADES = 7  # of a histogram; smaller scores share its first bin
+_BAND_DEVIATIONS = 1.96
+
+
+def histograms(scores: Mapping[str, tuple[Array, Array | None]], foreign: str) -> bytes:
+    """A panel for each score: its values on the test data, and on ``foreign`` data if any."""
+    figure, panels = _panels(len(scores))
+    for axes, (name, sets) in zip(panels, scores.items(), strict=True):
+        values = np.concatenate([one for one in sets if one is not None])
+        high = float(values.max()) or 1.0
+        low = max(float(values.min()), high / 10**_DECADES)
+        edges = np.geomspace(low / 1.1, high * 1.1, _BINS + 1)
+        for one, label, color in zip(sets, ("Test data", foreign), (BLUE, ORANGE), strict=True):
+            if one is not None:
+                shares = np.histogram(np.maximum(one, low), edges)[0] / len(one)
+                axes.stairs(shares, edges, fill=True, alpha=0.55, color=color, label=label)
+        axes.set(xscale="log", xlabel=name, ylabel="Share of inputs")
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    return _svg(figure, legend_of=panels[0])
+
+
+def curves(lines: Curves, x_title: str, y_title: str, *, diagonal: bool, shares: bool) -> bytes:
+    figure, (axes,) = _panels(1)
+    if diagonal:
+        axes.plot([0, 1], [0, 1], ":", color=GREY, label="Ideal")
+    axes.plot(*np.transpose(lines.float_point), color=ORANGE, linewidth=3.5, label="Float")
+    axes.plot(*np.transpose(lines.fixed_point), ".-", color=BLUE, label="Fixed point")
+    axes.set(xlabel=x_title, ylabel=y_title)
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    if shares:
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    return _svg(figure, legend_of=axes)
+
+
+def band(mean: Array, variance: Array, truth: Array | None, x_title: str) -> bytes:
+    figure, (axes,) = _panels(1, width=2)
+    steps, reach = np.arange(len(mean)), _BAND_DEVIATIONS * np.sqrt(variance)
+    low, high = mean - reach, mean + reach
+    axes.fill_between(steps, low, high, color=BLUE, alpha=0.25, linewidth=0, label="95% interval")
+    axes.plot(steps, mean, color=BLUE, linewidth=1, label="Prediction")
+    if truth is not None:
+        axes.plot(steps, truth, ".", color=ORANGE, markersize=3, label="Truth")
+    axes.set(xlabel=x_title)
+    return _svg(figure, legend_of=axes)
+
+
+def maps(x: Array, labels: Mapping[str, Array], scores: Mapping[str, Array], classes: int) -> bytes:
+    """A row for each input. Ignored pixels are blank, and a score has one scale for all rows."""
+    titles = ("Input", *labels, *scores)
+    figure = Figure(figsize=(1.7 * len(titles), 1.5 * len(x) + 0.8), layout="constrained")
+    grid = figure.subplots(
+        len(x), len(titles), squeeze=False, subplot_kw={"xticks": [], "yticks": []}
+    )
+    style: dict[str, Any]
+    palette = matplotlib.colormaps["tab10" if classes <= 10 else "turbo"]
+    for column, (title, panels) in enumerate(zip(titles, grid.T, strict=True)):
+        panels[0].set_title(title, fontsize="medium")
+        for row, axes in enumerate(panels):
+            if column == 0:
+                values, style = _picture(x[row]), {"cmap": "gray"}
+            elif title in labels:
+                values = np.ma.masked_greater_equal(np.atleast_2d(labels[title][row]), classes)
+                style = {"cmap": palette, "vmin": 0, "vmax": max(classes - 1, 9)}
+            else:
+                values = np.atleast_2d(scores[title][row])
+                style = {"cmap": "magma", "vmin": 0, "vmax": float(scores[title].max()) or 1.0}
+            aspect = "auto" if len(values) == 1 else "equal"
+            image = axes.imshow(values, interpolation="none", aspect=aspect, **style)
+        if title in scores:
+            figure.colorbar(
+                image, ax=list(panels), location="bottom", label="nats", aspect=10, pad=0.02
+            )
+    return _svg(figure)
+
+
+def numbered_points(x: Mapping[str, Sequence[float]], y_title: str, y: Sequence[float]) -> bytes:
+    """A panel for each x. The points are numbered from 1."""
+    figure, panels = _panels(len(x))
+    for axes, (title, values) in zip(panels, x.items(), strict=True):
+        axes.plot(values, y, "o", color=BLUE)
+        for number, point in enumerate(zip(values, y, strict=True), 1):
+            axes.annotate(str(number), point, (5, 3), textcoords="offset points")
+        axes.set(xlabel=title, ylabel=y_title)
+        axes.margins(0.15)
+        axes.set_xlim(0, 1.15 * max(*values, 1))
+        axes.ticklabel_format(useOffset=False)
+    return _svg(figure)
+
+
+def _picture(sample: Array) -> Array:
+    """Three channels as colours, and any others as their mean."""
+    values = as_reals(sample)
+    values = (values - values.min()) / (np.ptp(values) or 1.0)
+    is_colour = values.ndim == len(values) == 3
+    return np.moveaxis(values, 0, -1) if is_colour else np.atleast_2d(values.mean(axis=0))
+
+
+def _panels(count: int, width: int = 1) -> tuple[Figure, list[Axes]]:
+    figure = Figure(figsize=(_PANEL[0] * count * width, _PANEL[1]), layout="constrained")
+    panels = list(figure.subplots(1, count, squeeze=False)[0])
+    for axes in panels:
+        axes.spines[["top", "right"]].set_visible(False)
+    return figure, panels
+
+
+def _svg(figure: Figure, legend_of: Axes | None = None) -> bytes:
+    if legend_of is not None:
+        entries = legend_of.get_legend_handles_labels()
+        figure.legend(*entries, loc="outside upper center", ncols=3, frameon=False)
+    file = io.BytesIO()
+    with matplotlib.rc_context({"svg.hashsalt": "tinyde-hls"}):  # the same plot, the same bytes
+        figure.savefig(file, format="svg", metadata={"Date": None})
+    return file.getvalue()

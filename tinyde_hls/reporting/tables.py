@@ -1,0 +1,66 @@
+"""Tables of text that the terminal and the pages both show."""
+
+from dataclasses import dataclass, field
+
+from rich.table import Column, Table
+from rich.text import Text
+
+_TITLES = {
+    "nll": "NLL",
+    "rmse": "RMSE",
+    "miou": "mIoU",
+    "brier": "Brier score",
+    "coverage_95": "95% interval coverage",
+    "auroc": "Mean AUROC",
+    **{resource: resource.upper() for resource in ("lut", "ff", "dsp", "bram18")},
+}
+_SHARES = ("accuracy", "pixel_accuracy", "miou", "coverage_95", "error_rate")
+
+
+@dataclass
+class Sheet:
+    header: tuple[str, ...]
+    sections: list[tuple[str, list[tuple[str, ...]]]] = field(default_factory=list)
+
+    def start(self, heading: str) -> None:
+        self.sections.append((heading, []))
+
+    def add(self, *cells: str) -> None:
+        if not self.sections:
+            self.start("")
+        self.sections[-1][1].append(cells)
+
+    def table(self) -> Table:
+        """All as Text, so that a user's name for a file or a layer is not read as markup."""
+        first, *others = map(Text, self.header)
+        columns = (Column(name, justify="right", overflow="fold") for name in others)
+        table = Table(Column(first, overflow="fold"), *columns)
+        for heading, rows in self.sections:
+            table.add_section()
+            if heading:
+                table.add_row(Text(heading, "bold"))
+            for name, *values in rows:
+                table.add_row(Text("  " * bool(heading) + name), *map(Text, values))
+        return table
+
+
+def title(name: str) -> str:
+    return _TITLES.get(name, name.replace("_", " ").capitalize())
+
+
+def show(name: str, value: float | None) -> str:
+    if isinstance(value, int):
+        return f"{value:,}"
+    return share(value) if name in _SHARES else ratio(value) if name == "auroc" else number(value)
+
+
+def number(value: float | None) -> str:
+    return "n/a" if value is None else f"{value:.5g}"
+
+
+def ratio(value: float | None) -> str:
+    return "n/a" if value is None else f"{value:.4f}"
+
+
+def share(value: float | None) -> str:
+    return "n/a" if value is None else f"{value:.2%}"

@@ -1,0 +1,118 @@
+"""Makes probabilities and variances true on held-out data, by changing the last layer."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+from scipy import optimize, special
+
+from tinyde_hls.data import Dataset
+from tinyde_hls.errors import InputError
+from tinyde_hls.ir.arrays import Array, Reals
+from tinyde_hls.ir.float_graph import Conv, FloatGraph, Linear, Node, Norm
+from tinyde_hls.ir.model import Model
+from tinyde_hls.nn.run import rows_per_batch, run_members
+from tinyde_hls.training.targets import labels_of, training_targets
+
+_log = logging.getLogger("tinyde_hls")
+
+_FEWEST_ROWS = 10
+_MOST_PIXELS = 100_000
+# Held-out rows that are all right would drive the temperature to zero.
+_TEMPERATURES = (0.25, 8.0)
+_VARIANCE_GAINS, _VARIANCE_OFFSETS = (0.25, 4.0), (-12.0, 12.0)
+
+
+def held_out(model: Model, dataset: Dataset, share: float) -> tuple[Dataset, Dataset]:
+    """The rows to train on, and the rest: at random, or the last ones of a time series."""
+    if model.head == "values":
+        raise InputError(
+            "--calibrate corrects a predicted variance, and --head values has none; drop one."
+        )
+    rows = len(dataset.x)
+    count = round(share * rows) if 0 < share < 1 else 0
+    if not _FEWEST_ROWS <= count <= rows - 2:
+        raise InputError(
+            f"--calibrate {share} holds out {count} of {rows} rows; give a share between 0 and 1 "
+            f"that holds out at least {_FEWEST_ROWS}, and leaves some to train on."
+        )
+    order = np.arange(rows) if model.window else np.random.default_rng(0).permutation(rows)
+    kept, held = (
+        replace(dataset, x=dataset.x[part], y=labels_of(dataset)[part], baseline=None)
+        for part in (order[:-count], order[-count:])
+    )
+    return kept, held
+
+
+def calibrated(model: Model, dataset: Dataset) -> Model:
+    """With the least NLL on ``dataset``, for the members together."""
+    outputs, targets = _examples(model, dataset)
+    gain, offset = np.ones(outputs.shape[-1]), np.zeros(outputs.shape[-1])
+    if model.head == "mean-variance":
+        means, logits = np.split(outputs, 2, axis=-1)
+        for target in range(targets.shape[1]):
+            fitted = _variance_line(means[..., target], logits[..., target], targets[:, target])
+            gain[targets.shape[1] + target], offset[targets.shape[1] + target] = fitted
+        _log.info("Calibrated the variance on %d held-out rows", len(dataset.x))
+    else:
+        if model.head == "binary":
+            outputs = np.concatenate([0 * outputs, outputs], axis=-1)
+        temperature = _temperature(outputs, targets)
+        gain /= temperature
+        _log.info("Temperature %.3f, from %d held-out rows", temperature, len(dataset.x))
+    return replace(model, graph=_with_scaled_output(model.graph, gain, offset))
+
+
+def _examples(model: Model, dataset: Dataset) -> tuple[Reals, Array]:
+    """Outputs [M, examples, K] and their targets. Of maps, some pixels are the examples."""
+    targets = training_targets(model, dataset).numpy()
+    if model.task != "segmentation":
+        return run_members(model, dataset.x).astype(np.float64), targets
+    classes = max(2, model.graph.output_shape[0])
+    chosen = np.random.default_rng(0).random(targets.shape) < _MOST_PIXELS / targets.size
+    chosen &= targets < classes
+    if not chosen.any():
+        raise InputError("The held-out maps have only ignored pixels; raise --calibrate.")
+    batch = rows_per_batch(model.graph)
+    parts = (slice(start, start + batch) for start in range(0, len(targets), batch))
+    pixels = [np.moveaxis(run_members(model, dataset.x[p]), 2, -1)[:, chosen[p]] for p in parts]
+    return np.concatenate(pixels, axis=1, dtype=np.float64), targets[chosen]
+
+
+def _temperature(logits: Reals, labels: Array) -> float:
+    def nll(temperature: float) -> float:
+        true = special.log_softmax(logits / temperature, axis=-1)[:, np.arange(len(labels)), labels]
+        return float(-special.logsumexp(true, axis=0).mean())
+
+    return float(optimize.minimize_scalar(nll, bounds=_TEMPERATURES).x)
+
+
+def _variance_line(means: Reals, logits: Reals, y: Array) -> Reals:
+    """The gain and offset before the softplus. The members' spread stays as it is."""
+    errors, epistemic = np.square(means.mean(axis=0) - y), means.var(axis=0)
+
+    def nll(line: Reals) -> float:
+        variance = epistemic + np.logaddexp(0, line[0] * logits + line[1]).mean(axis=0) + 1e-12
+        return float(np.mean(np.log(variance) + errors / variance))
+
+    line: Reals = optimize.minimize(nll, [1, 0], bounds=[_VARIANCE_GAINS, _VARIANCE_OFFSETS]).x
+    return line
+
+
+def _with_scaled_output(graph: FloatGraph, gain: Reals, offset: Reals) -> FloatGraph:
+    """``gain * output + offset``. Where no layer can absorb that, a shared norm is added."""
+    *others, last = graph.nodes
+    gain, offset = gain.astype(np.float32), offset.astype(np.float32)
+    nodes: list[Node]
+    if isinstance(last, Linear | Conv):
+        bias = offset if last.bias is None else last.bias * gain + offset
+        nodes = [replace(last, weight=(last.weight.T * gain).T.copy(), bias=bias)]
+    elif isinstance(last, Norm):
+        nodes = [replace(last, gamma=last.gamma * gain, beta=last.beta * gain + offset)]
+    else:
+        zero, name = 0 * gain[None], f"{last.name}.calibration"
+        nodes = [
+            last,
+            Norm(name, last.name, ("batch",), gain[None], offset[None], zero, zero + 1, 1e-12),
+        ]
+    return replace(graph, nodes=(*others, *nodes))

@@ -1,0 +1,69 @@
+"""Quantization-aware training: the forward pass rounds as the design will."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.utils import parametrize
+
+from tinyde_hls.ir.arrays import Array, Reals
+from tinyde_hls.ir.float_graph import Conv, Linear
+from tinyde_hls.ir.formats import Range
+from tinyde_hls.ir.model import Model
+from tinyde_hls.nn.graph_module import GraphModule
+from tinyde_hls.quantize.lowering import quantize_with_steps
+from tinyde_hls.quantize.widths import node_widths
+
+_FINE_BITS = 12  # wider results are left alone, as their rounding does not matter
+
+
+class RoundingModule(GraphModule):
+    """Rounds weights and activations to the formats that ``samples`` give the model now.
+
+    ``to_graph`` has the rounded weights. An LSTM's inner arithmetic stays in float.
+    """
+
+    def __init__(
+        self, model: Model, samples: Array, bits: int, layer_bits: Mapping[str, int]
+    ) -> None:
+        super().__init__(model.graph)
+        fixed, weight_steps = quantize_with_steps(model, samples, bits, layer_bits)
+        widths, shapes = node_widths(model.graph, bits, layer_bits), model.graph.shapes()
+        readings = {reading.layer: reading for reading in fixed.readings}
+        for node, layer in zip(model.graph.nodes, self.layers, strict=True):
+            if isinstance(node, Linear | Conv):
+                top = (1 << widths[node.name] - 1) - 1
+                steps = _by_channel(weight_steps[node.name][:, 0, 0], node.weight.shape[1:])
+                grid = _Grid(steps, np.zeros(()), Range(-top, top))
+                parametrize.register_parametrization(layer, "weight", grid)
+            reading = readings.get(node.name)
+            if reading and (codes := fixed.tensors[reading.tensor].range).bits < _FINE_BITS:
+                step, origin = (
+                    _by_channel(row[None], shapes[node.name])
+                    for row in (reading.step, reading.origin)
+                )
+                layer.register_forward_hook(_Grid(step, origin, codes).after)
+
+
+class _Grid(nn.Module):
+    """The nearest of ``code * step + origin``. Gradients pass wherever it does not saturate."""
+
+    def __init__(self, step: Reals, origin: Reals, codes: Range) -> None:
+        super().__init__()
+        # A weight whose input is constant has no step.
+        self.step = torch.tensor(np.nan_to_num(step, posinf=1.0), dtype=torch.float32)
+        self.origin, self.codes = torch.tensor(origin, dtype=torch.float32), codes
+
+    def forward(self, x: Tensor) -> Tensor:
+        steps = ((x - self.origin) / self.step).clamp(self.codes.low - 0.49, self.codes.high + 0.49)
+        return (steps + (steps.round() - steps).detach()) * self.step + self.origin
+
+    def after(self, _layer: nn.Module, _inputs: object, result: Tensor) -> Tensor:
+        return self.forward(result)
+
+
+def _by_channel(rows: Reals, shape: tuple[int, ...]) -> Reals:
+    """[rows, C] to broadcast against [rows, *shape], where a vector may be a flattened map."""
+    repeated = np.repeat(rows, shape[0] // rows.shape[1], axis=1)
+    return repeated.reshape(*repeated.shape, *[1] * (len(shape) - 1))
