@@ -80,9 +80,9 @@ def test_label_maps_move_with_their_images():
 def test_each_member_keeps_its_own_bootstrap_sample(tmp_path):
     x = inputs((5,), 600)
     model = random_model(lambda: small_mlp(1), x, tmp_path, "values")
-    feed = Feed(model, Dataset(x, np.arange(600.0)), Recipe(bootstrap=True), 32)
     with seeded(0):
-        seen = torch.cat([y for _, y in feed.epochs(3)], dim=1)
+        feed = Feed(model, Dataset(x, np.arange(600.0)), Recipe(bootstrap=True))
+        seen = torch.cat([y for _ in range(3) for _, y in feed.epoch()], dim=1)
     rows = [set(member.flatten().tolist()) for member in seen]
     assert all(0.58 < len(own) / 600 < 0.68 for own in rows)
     assert len(rows[0] & rows[1]) < 0.5 * 600

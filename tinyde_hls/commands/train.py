@@ -23,6 +23,7 @@ from tinyde_hls.training.insertion import with_norms
 from tinyde_hls.training.recipe import Recipe
 from tinyde_hls.training.rounding import RoundingModule
 from tinyde_hls.training.scratch import new_model
+from tinyde_hls.training.snapshots import Snapshots
 from tinyde_hls.training.targets import check_ignored_label, labels_of
 
 _log = logging.getLogger("tinyde_hls")
@@ -41,6 +42,7 @@ def train(
     source: Files | None = None,
     mode: str = "single-shot",
     ensemble_last: int | None = None,
+    recipe: str = "default",
     epochs: int | None = None,
     augment: Sequence[str] = (),
     bootstrap: bool = False,
@@ -49,6 +51,8 @@ def train(
     calibrate: float | None = None,
     bits: int | None = None,
     layer_bits: Mapping[str, int] | Iterable[tuple[str, int]] = (),
+    gpu: bool = False,
+    resume: bool = False,
     seed: int = 0,
     target: str | None = None,
     window: int | None = None,
@@ -65,6 +69,9 @@ def train(
     a share of the rows to hold out, for the temperature or the variance. With ``bits``, the source
     is fine-tuned with the rounding of that width.
 
+    With ``resume``, the state is kept beside ``output`` after each epoch, and the same call goes
+    on from it.
+
     With ``window``, the data is a time series to forecast from so many steps. In segmentation,
     pixels labelled ``ignore_label`` do not count. The checkpoint keeps both.
     """
@@ -74,10 +81,8 @@ def train(
     if window is not None:
         options = _for_a_series(options)
     path = Path(output)
-    recipe, widths = (
-        Recipe(epochs, tuple(augment), bootstrap, tuple(norms), outliers),
-        dict(layer_bits),
-    )
+    plan = Recipe(epochs, tuple(augment), bootstrap, tuple(norms), outliers, recipe, gpu)
+    widths = dict(layer_bits)
     _check_arguments(members, mode, seed)
     if bits is not None or widths:
         bits = _DEFAULT_BITS if bits is None else bits
@@ -98,20 +103,29 @@ def train(
             raise InputError(
                 f"--norms sets the kinds of added members, and --M {members} adds none; raise --M."
             )
+        snapshots = None
+        if resume:
+            choices = (replace(plan, gpu=False), members, mode, ensemble_last, bits, widths, seed)
+            state = path.with_name(f"{path.name}.resume")
+            snapshots = Snapshots(state, model.graph, dataset, repr(choices))
         model = with_norms(model, dataset.x)
         norms_to_ensemble(model.graph, ensemble_last)  # refuse a bad count before any training
         if mode == "single-shot":
-            model = replace(model, graph=resized(model.graph, members, ensemble_last, recipe.norms))
+            model = replace(model, graph=resized(model.graph, members, ensemble_last, plan.norms))
             pace = 1.0 if source is None else _FINE_TUNING_PACE
             module = None if bits is None else RoundingModule(model, samples, bits, widths)
-            model = fit(model, dataset, recipe, pace=pace, module=module)
+            model = fit(model, dataset, plan, pace=pace, module=module, snapshots=snapshots)
         else:
             if source is None:
-                model = fit(model, dataset, recipe)
-            model = add_members(model, dataset, members, recipe, seed=seed, last=ensemble_last)
+                model = fit(model, dataset, plan, snapshots=snapshots)
+            model = add_members(
+                model, dataset, members, plan, seed=seed, last=ensemble_last, snapshots=snapshots
+            )
     if held is not None:
         model = calibrated(model, held)
     write_checkpoint(replace(model, calibration=samples), path)
+    if snapshots:
+        snapshots.path.unlink(missing_ok=True)
     _log.info("Wrote %s: %s, M=%d", path, model.task, members)
     return path
 

@@ -11,7 +11,7 @@ import torch
 from tinyde_hls.errors import InputError
 from tinyde_hls.frontend.causes import cause
 from tinyde_hls.frontend.checks import check_graph
-from tinyde_hls.frontend.files import read_file
+from tinyde_hls.frontend.files import read_file, write_file
 from tinyde_hls.ir.arrays import Array
 from tinyde_hls.ir.float_graph import FloatGraph, Node, Rearrange, Resample
 from tinyde_hls.ir.model import Head, Model, Standardization
@@ -31,20 +31,7 @@ def write_checkpoint(model: Model, path: str | os.PathLike[str]) -> None:
     """Write the whole file or nothing: a failure leaves an earlier one as it was."""
     path = Path(path)
     check_output(path)
-    content = {"format": FORMAT, "version": VERSION, "model": _encoded(model)}
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with partial.open("wb") as file:
-                torch.save(content, file)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-    except (OSError, RuntimeError) as error:
-        raise InputError(
-            f"Cannot write {path} ({cause(error)}); free some space or choose another path."
-        ) from error
+    write_file({"format": FORMAT, "version": VERSION, "model": _encoded(model)}, path)
 
 
 def check_output(path: Path) -> None:

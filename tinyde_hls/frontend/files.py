@@ -1,6 +1,7 @@
-"""Opening model files. Nothing here runs a file's code unless it is trusted."""
+"""Opening and writing model files. Nothing here runs a file's code unless it is trusted."""
 
 import logging
+import os
 import pickle
 import sys
 import warnings
@@ -19,6 +20,23 @@ from tinyde_hls.frontend.causes import cause
 
 _ZIP_MAGIC = b"PK\x03\x04"
 _PICKLE_MAGIC = b"\x80"
+
+
+def write_file(content: dict[str, Any], path: Path) -> None:
+    """The whole file or nothing."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                torch.save(content, file)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except (OSError, RuntimeError) as error:
+        raise InputError(
+            f"Cannot write {path} ({cause(error)}); free some space or choose another path."
+        ) from error
 
 
 def read_file(path: Path, *, trust: bool, definitions: ModuleType | None = None) -> Any:

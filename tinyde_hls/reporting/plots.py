@@ -8,7 +8,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import LogLocator, PercentFormatter
 
 from tinyde_hls.ir.arrays import Array, as_reals
 from tinyde_hls.reporting.report import Curves
@@ -33,6 +33,11 @@ def histograms(scores: Mapping[str, tuple[Array, Array | None]], foreign: str) -
                 shares = np.histogram(np.maximum(one, low), edges)[0] / len(one)
                 axes.stairs(shares, edges, fill=True, alpha=0.55, color=color, label=label)
         axes.set(xscale="log", xlabel=name, ylabel="Share of inputs")
+        axes.xaxis.set_major_locator(
+            LogLocator(subs=(1,) if high > 100 * low else (1, 2, 5), numticks=5)
+        )
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.minorticks_off()
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     return _svg(figure, legend_of=panels[0])
 

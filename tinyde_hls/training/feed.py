@@ -20,46 +20,41 @@ _OUTLIER_SHARE = 1 / 4  # of a batch's labelled rows
 class Feed:
     """Outliers follow a batch's labelled rows, and so count in its statistics."""
 
-    def __init__(self, model: Model, dataset: Dataset, recipe: Recipe, batch: int) -> None:
-        self._model, self._x, self._recipe, self._batch = model, dataset.x, recipe, batch
-        self._targets = training_targets(model, dataset)
+    def __init__(self, model: Model, dataset: Dataset, recipe: Recipe) -> None:
+        self._model, self._x, self._recipe = model, dataset.x, recipe
+        self._targets, self._batch = training_targets(model, dataset), recipe.batch(model.task)
         self._has_maps = model.task == "segmentation"
         labels = tuple(self._targets.shape[1:]) if self._has_maps else ()
-        check_augmentation(recipe.augment, model.graph.input_shape, labels)
-        self.batches = ceil(len(dataset.x) / batch)  # in an epoch
+        check_augmentation(recipe.augmentations, model.graph.input_shape, labels)
+        rows, members = len(dataset.x), model.graph.members
+        self._own_rows = torch.arange(rows).expand(members, rows)
+        if recipe.bootstrap:
+            self._own_rows = torch.randint(rows, (members, rows))
+        self.batches = ceil(rows / self._batch)  # in an epoch
 
-    def epochs(self, count: int) -> Iterator[tuple[Tensor, Tensor]]:
+    def epoch(self) -> Iterator[tuple[Tensor, Tensor]]:
         """Inputs and targets, as ``[M, B, ...]``. All members get the same outliers."""
-        rows, members = len(self._x), self._model.graph.members
-        own = torch.arange(rows).expand(members, rows)
-        if self._recipe.bootstrap:
-            own = torch.randint(rows, (members, rows))
-        for _ in range(count):
-            orders = torch.stack([mine[torch.randperm(rows)] for mine in own])
-            # Batches are of even size, as a tiny last one has wild statistics.
-            for picks in orders.tensor_split(self.batches, dim=1):
-                x, y = self._rows(picks.flatten())
-                outliers = self._outliers(x, picks.shape[1])
-                x = torch.cat(
-                    [
-                        x.reshape(*picks.shape, *x.shape[1:]),
-                        outliers.expand(members, *outliers.shape),
-                    ],
-                    1,
-                )
-                yield x, y.reshape(*picks.shape, *y.shape[1:])
+        orders = torch.stack([mine[torch.randperm(len(mine))] for mine in self._own_rows])
+        # Batches are of even size, as a tiny last one has wild statistics.
+        for picks in orders.tensor_split(self.batches, dim=1):
+            x, y = self._rows(picks.flatten())
+            outliers = self._outliers(x, picks.shape[1])
+            x, y = (one.reshape(*picks.shape, *one.shape[1:]) for one in (x, y))
+            x = torch.cat([x, outliers.expand(len(x), *outliers.shape)], 1)
+            yield x.to(self._recipe.device), y.to(self._recipe.device)
 
     def survey(self, batches: int, rows_at_once: int) -> Iterator[Tensor]:
         """Inputs ``[B, ...]`` for all members, as many and as mixed as in so many batches."""
         sample = torch.randperm(len(self._x))[: batches * self._batch]
         for picks in sample.tensor_split(ceil(len(sample) / max(self._batch, rows_at_once))):
             x = self._rows(picks)[0]
-            parts = torch.split(x, self._batch)
-            yield torch.cat([x, *(self._outliers(part, len(part)) for part in parts)])
+            outliers = (self._outliers(part, len(part)) for part in torch.split(x, self._batch))
+            yield torch.cat([x, *outliers]).to(self._recipe.device)
 
     def _rows(self, picks: Tensor) -> tuple[Tensor, Tensor]:
         x = standardized(self._x[picks.numpy()], self._model.inputs)
-        return augmented(self._recipe.augment, x, self._targets[picks], has_maps=self._has_maps)
+        y = self._targets[picks]
+        return augmented(self._recipe.augmentations, x, y, has_maps=self._has_maps)
 
     def _outliers(self, x: Tensor, labelled: int) -> Tensor:
         return make_outliers(x, ceil(labelled * _OUTLIER_SHARE)) if self._recipe.outliers else x[:0]

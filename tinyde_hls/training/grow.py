@@ -21,6 +21,7 @@ from tinyde_hls.passes.members import take_members
 from tinyde_hls.training.fit import fit, seeded
 from tinyde_hls.training.insertion import with_norms
 from tinyde_hls.training.recipe import Recipe
+from tinyde_hls.training.snapshots import Snapshots
 
 _GROUPS = 4  # at most
 
@@ -33,6 +34,7 @@ def add_members(
     *,
     seed: int = 0,
     last: int | None = None,
+    snapshots: Snapshots | None = None,
 ) -> Model:
     """The model with ``members`` members. Its weights and present members do not change.
 
@@ -47,7 +49,9 @@ def add_members(
         names = norms_to_ensemble(model.graph, last)
         graph = _with_groups(model.graph, recipe.norms)
         untrained = _new_members(graph, members - graph.members, names, recipe.norms)
-        trained = fit(replace(model, graph=untrained), dataset, recipe, only=names)
+        trained = fit(
+            replace(model, graph=untrained), dataset, recipe, only=names, snapshots=snapshots
+        )
     return replace(model, graph=join_members([graph, trained.graph]))
 
 

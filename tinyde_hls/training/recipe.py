@@ -1,13 +1,24 @@
 """What a user may choose about a training."""
 
 from dataclasses import dataclass
-from math import inf
+from math import ceil, inf
 from typing import get_args
+
+import torch
 
 from tinyde_hls.errors import InputError
 from tinyde_hls.ir.float_graph import NormKind
+from tinyde_hls.ir.model import Task
 
+RECIPES = ("default", "cifar")
 AUGMENTATIONS = ("shift", "flip", "noise")
+
+# Rows for each member in a step. Every pixel of a map is an example, so a few maps are plenty.
+_BATCH: dict[Task, int] = {"classification": 32, "regression": 32, "segmentation": 8}
+_STEPS = 5000  # what the default number of epochs aims at
+_FEWEST_EPOCHS = 3
+_MOST_EPOCHS: dict[Task, int] = {"classification": 25, "regression": 100, "segmentation": 25}
+_CIFAR_BATCH, _CIFAR_EPOCHS = 256, 200
 
 
 @dataclass(frozen=True)
@@ -17,16 +28,41 @@ class Recipe:
     bootstrap: bool = False
     norms: tuple[str, ...] = ()  # the kinds of the added members, in turn
     outliers: float = 0.0  # the weight of the loss on them
+    name: str = "default"
+    gpu: bool = False
 
     def __post_init__(self) -> None:
         if self.epochs is not None and self.epochs < 1:
             raise InputError(f"Cannot train for {self.epochs} epochs; give --epochs 1 or more.")
         if not 0 <= self.outliers < inf:
             raise InputError(f"--outliers is {self.outliers}; give a weight of 0 or more.")
+        if self.gpu and not torch.cuda.is_available():
+            raise InputError(
+                f"torch {torch.__version__} finds no CUDA device; install a CUDA build of torch, "
+                "or drop --gpu."
+            )
         choices = (
+            ("--recipe", (self.name,), RECIPES),
             ("--augment", self.augment, AUGMENTATIONS),
             ("--norms", self.norms, get_args(NormKind)),
         )
         for option, names, known in choices:
             for name in set(names) - set(known):
                 raise InputError(f"There is no {option} {name!r}; use {', '.join(known)}.")
+
+    @property
+    def device(self) -> str:
+        return "cuda" if self.gpu else "cpu"
+
+    @property
+    def augmentations(self) -> tuple[str, ...]:
+        return self.augment or (("shift", "flip") if self.name == "cifar" else ())
+
+    def batch(self, task: Task) -> int:
+        return _CIFAR_BATCH if self.name == "cifar" else _BATCH[task]
+
+    def epochs_for(self, task: Task, rows: int) -> int:
+        if self.epochs is not None or self.name == "cifar":
+            return self.epochs or _CIFAR_EPOCHS
+        epochs = ceil(_STEPS / ceil(rows / _BATCH[task]))
+        return max(_FEWEST_EPOCHS, min(epochs, _MOST_EPOCHS[task]))

@@ -56,8 +56,9 @@ class _Grid(nn.Module):
         self.origin, self.codes = torch.tensor(origin, dtype=torch.float32), codes
 
     def forward(self, x: Tensor) -> Tensor:
-        steps = ((x - self.origin) / self.step).clamp(self.codes.low - 0.49, self.codes.high + 0.49)
-        return (steps + (steps.round() - steps).detach()) * self.step + self.origin
+        step, origin = self.step.to(x.device), self.origin.to(x.device)
+        steps = ((x - origin) / step).clamp(self.codes.low - 0.49, self.codes.high + 0.49)
+        return (steps + (steps.round() - steps).detach()) * step + origin
 
     def after(self, _layer: nn.Module, _inputs: object, result: Tensor) -> Tensor:
         return self.forward(result)

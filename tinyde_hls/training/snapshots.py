@@ -1,0 +1,70 @@
+"""A training's state after each epoch, from which an interrupted one goes on."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from tinyde_hls.data import Dataset
+from tinyde_hls.errors import InputError
+from tinyde_hls.frontend.files import read_file, write_file
+from tinyde_hls.ir.arrays import Array
+from tinyde_hls.ir.float_graph import FloatGraph
+from tinyde_hls.ir.plain import to_plain
+from tinyde_hls.training.targets import labels_of
+
+FORMAT = "tinyde-hls training"
+VERSION = 1
+
+
+class Snapshots:
+    """The file ``path``, which belongs to one starting graph, data set and ``choices``."""
+
+    def __init__(self, path: Path, start: FloatGraph, dataset: Dataset, choices: str) -> None:
+        self.path = path
+        parts = [to_plain(start, _digest), _digest(dataset.x), _digest(labels_of(dataset)), choices]
+        self._training = hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+        self._phases: dict[str, Any] = self._read() if path.exists() else {}
+
+    def restore(self, phase: str, module: nn.Module, optimizer: torch.optim.Optimizer) -> int:
+        """Returns the epochs that are done."""
+        if phase not in self._phases:
+            return 0
+        state = self._phases[phase]
+        module.load_state_dict(state["module"])
+        optimizer.load_state_dict(state["optimizer"])
+        torch.set_rng_state(state["random"])
+        return int(state["epochs"])
+
+    def keep(
+        self, phase: str, epochs: int, module: nn.Module, optimizer: torch.optim.Optimizer
+    ) -> None:
+        self._phases[phase] = {
+            "epochs": epochs,
+            "module": {name: tensor.clone() for name, tensor in module.state_dict().items()},
+            "optimizer": optimizer.state_dict(),
+            "random": torch.get_rng_state(),
+        }
+        header = {"format": FORMAT, "version": VERSION, "training": self._training}
+        write_file(header | {"phases": self._phases}, self.path)
+
+    def _read(self) -> dict[str, Any]:
+        content: Any = read_file(self.path, trust=False)
+        if not isinstance(content, dict) or content.get("format") != FORMAT:
+            raise InputError(f"{self.path} is not a training's state; move it, or change -o.")
+        if content["version"] > VERSION:
+            raise InputError(f"{self.path} is from a later release; upgrade tinyde-hls.")
+        if content["training"] != self._training:
+            raise InputError(
+                f"{self.path} is from a training with other data or options; repeat that command, "
+                "or delete the file to start anew."
+            )
+        return dict(content["phases"])
+
+
+def _digest(array: Array) -> str:
+    return hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()
