@@ -65,7 +65,7 @@ def ecp5(data: Path) -> Figures:
 
 
 def estimates(data: Path) -> Figures:
-    """The area model's factors were fitted on other designs."""
+    """The area model's factors were fitted on other designs, and two on the mlp and lenet5."""
     designs: dict[str, Callable[[], Measurement]] = {
         "mlp, unrolled, M=8, kv260": lambda: _unrolled_concrete(data, 8),
         "mlp, 12 bits, M=3": lambda: measured("mlp_12", _concrete(data), members=3, bits=12),
@@ -79,6 +79,8 @@ def estimates(data: Path) -> Figures:
         "lstm, M=5": lambda: measured("co2_lstm", co2_model(data), lanes=1),
         "narrow lenet5, M=2": lambda: _reduced("lenet5"),
         "narrow fpn, M=2": lambda: _reduced("fpn"),
+        "narrow resnet8, M=2": lambda: _reduced("resnet8"),
+        "narrow alexnet, M=2": lambda: _reduced("alexnet"),
     }
     figures: Figures = {}
     for name, measure in designs.items():
@@ -89,7 +91,8 @@ def estimates(data: Path) -> Figures:
 
 
 def _concrete(data: Path) -> Path:
-    return trained("concrete_16", "--data", data / "uci/concrete.csv", "--arch", "mlp", "--M", 16)
+    recipe = ("--arch", "mlp", "--M", 16, "--calibrate", 0)
+    return trained("concrete_16", "--data", data / "uci/concrete.csv", *recipe)
 
 
 def _mnist(data: Path) -> Path:

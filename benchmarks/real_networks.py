@@ -78,6 +78,25 @@ def zoo_full_size(_: Path) -> Figures:
     return figures
 
 
+def zoo_trained(data: Path) -> Figures:
+    """At full size, the classifiers that track float worst when untrained, after one epoch."""
+    figures: Figures = {}
+    test = np.load(data / "cifar10/test.npz")
+    images = Dataset(test["x"][:500], test["y"][:500])
+    for name in _chosen(("shufflenet-v2", "mobilenet-v2", "vgg19")):
+        recipe = ("--arch", name, "--M", 1, "--epochs", 1)
+        model = trained(f"one_epoch_{name}", "--data", data / "cifar10/train_0.npz", *recipe)
+        folder = tinyde_hls.generate(model, OUT / "one_epoch").path
+        exact, fixed = (tinyde_hls.predict(folder, images, engine=e) for e in ("float", "golden"))
+        figures[name] = {
+            "error_at_8_bits": _rms(fixed["members"] - exact["members"])
+            / float(exact["members"].std()),
+            "accuracy": [float(np.mean(found["label"] == images.y)) for found in (exact, fixed)],
+        }
+        print(name, figures[name], file=sys.stderr, flush=True)
+    return figures
+
+
 def zoo_reduced(_: Path) -> Figures:
     figures: Figures = {}
     for name in _chosen(REDUCED):
@@ -125,7 +144,7 @@ def co2_model(data: Path) -> Path:
     (OUT / "co2_past.csv").write_text("".join([header, *weeks[:cut]]))
     (OUT / "co2_future.csv").write_text("".join([header, *weeks[cut - SERIES_WINDOW - 1 :]]))
     recipe = ("--window", SERIES_WINDOW, "--arch", "lstm", "--M", 5, "--epochs", 15)
-    return trained("co2", "--data", OUT / "co2_past.csv", *recipe)
+    return trained("co2", "--data", OUT / "co2_past.csv", *recipe, "--calibrate", 0)
 
 
 def _chosen(names: Iterable[str]) -> list[str]:
@@ -152,4 +171,4 @@ def _measure(model: Path, test: Dataset, simulated: int, bits: int, *metrics: st
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, [zoo_full_size, zoo_reduced, resnet8, unet, lstm])
+    run_parts(__doc__, [zoo_full_size, zoo_trained, zoo_reduced, resnet8, unet, lstm])

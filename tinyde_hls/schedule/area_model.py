@@ -133,7 +133,10 @@ class AreaModel(Primitives):
             packers += unit.pair_lanes * unit.in_signed * unit.lanes * x_bits / 2
         elif unit.in_luts:
             product = Area(1.4 * (x_bits + 1) * unit.weight_bits, 2.5 * unit.product_bits)
-        adders = self.logic((inputs - 1) * (unit.product_bits + 2) + unit.out_bits) * sums
+        # A 7-series DSP that holds one whole product also adds its neighbour's.
+        adds = self.family.name == "xc7" and not unit.is_paired and product.dsp == 1
+        outside = inputs - 1 - inputs // 2 * adds
+        adders = self.logic(outside * (unit.product_bits + 2) + unit.out_bits) * sums
         row_bits = unit.outputs * inputs * unit.weight_bits
         weights = self.table(unit.folds * unit.steps, row_bits, unit.in_block)
         held = self.gates(inputs * packers + 8, unit.lanes * inputs * unit.in_bits)

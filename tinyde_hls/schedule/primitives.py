@@ -55,7 +55,9 @@ class Primitives:
             return self._blocks(depth, width, writable=False)
         width = min(width, 2 ** min(depth, 16))  # equal columns are built once
         banks = ceil(depth / 64)
-        luts = 1.5 * ceil(depth / 16) if self._is_ecp5 else banks
+        # One LUT could hold a column of a lone bank of six address bits, and Yosys takes three.
+        amd_luts = 3 if 32 < depth <= 64 else banks
+        luts = 1.5 * ceil(depth / 16) if self._is_ecp5 else amd_luts
         return Area(width * luts, width) + self.multiplexer(banks, width)
 
     def table(self, depth: int, width: int, in_block: bool | None = None) -> Area:
