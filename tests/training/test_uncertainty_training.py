@@ -18,7 +18,7 @@ from tinyde_hls.nn.run import run_members, standardized
 from tinyde_hls.quantize.lowering import quantize
 from tinyde_hls.reporting import metrics
 from tinyde_hls.training.augmentation import augmented
-from tinyde_hls.training.calibration import calibrated
+from tinyde_hls.training.calibration import corrected, correction
 from tinyde_hls.training.feed import Feed
 from tinyde_hls.training.fit import seeded
 from tinyde_hls.training.outliers import make_outliers
@@ -35,6 +35,10 @@ DIGITS, HELD_OUT = (
 def random_model(build, x, folder, head="logits"):
     module = random_ensemble(build, x, 3)
     return read_checkpoint(tinyde_hls.save(module, folder / "m.pt", calibration=x, head=head))
+
+
+def calibrated(model, dataset):
+    return corrected(model, correction(model, dataset))
 
 
 @pytest.fixture(scope="module")

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from tinyde_hls.commands.arguments import File, Files, as_paths
@@ -16,10 +17,9 @@ from tinyde_hls.frontend.options import ModelOptions
 from tinyde_hls.ir.model import Model
 from tinyde_hls.nn.norm import check_member_count
 from tinyde_hls.quantize.widths import check_bits
-from tinyde_hls.training.calibration import calibrated, held_out
-from tinyde_hls.training.fit import fit, seeded
-from tinyde_hls.training.grow import add_members, norms_to_ensemble, resized
-from tinyde_hls.training.insertion import with_norms
+from tinyde_hls.training.calibration import held_out
+from tinyde_hls.training.course import Course
+from tinyde_hls.training.fit import seeded
 from tinyde_hls.training.recipe import Recipe
 from tinyde_hls.training.rounding import RoundingModule
 from tinyde_hls.training.scratch import new_model
@@ -29,7 +29,6 @@ from tinyde_hls.training.targets import check_ignored_label, labels_of
 _log = logging.getLogger("tinyde_hls")
 
 _MODES = ("single-shot", "two-phase")
-_FINE_TUNING_PACE = 0.3
 _DEFAULT_BITS = 8
 
 
@@ -82,7 +81,7 @@ def train(
         options = _for_a_series(options)
     path = Path(output)
     plan = Recipe(epochs, tuple(augment), bootstrap, tuple(norms), outliers, recipe, gpu)
-    widths = dict(layer_bits)
+    course, widths = Course(members, mode, ensemble_last, source is None, seed), dict(layer_bits)
     _check_arguments(members, mode, seed)
     if bits is not None or widths:
         bits = _DEFAULT_BITS if bits is None else bits
@@ -95,34 +94,25 @@ def train(
         else:
             model, dataset = _from_source(source, data, options, target, window, ignore_label)
         _log_labels(model, dataset)
-        dataset, held = (
-            (dataset, None) if calibrate is None else held_out(model, dataset, calibrate)
-        )
+        share, trials = calibrate, False
+        if share is None:
+            share, trials = course.default_calibration(model, len(dataset.x))
+        dataset, held = held_out(model, dataset, share) if share else (dataset, None)
         samples = calibration_sample((held or dataset).x, seed)
         if norms and members <= model.graph.members:
             raise InputError(
                 f"--norms sets the kinds of added members, and --M {members} adds none; raise --M."
             )
-        snapshots = None
+        snapshots = variant = None
         if resume:
-            choices = (replace(plan, gpu=False), members, mode, ensemble_last, bits, widths, seed)
+            choices = repr((replace(plan, gpu=False), course, trials, bits, widths))
             state = path.with_name(f"{path.name}.resume")
-            snapshots = Snapshots(state, model.graph, dataset, repr(choices))
-        model = with_norms(model, dataset.x)
-        norms_to_ensemble(model.graph, ensemble_last)  # refuse a bad count before any training
-        if mode == "single-shot":
-            model = replace(model, graph=resized(model.graph, members, ensemble_last, plan.norms))
-            pace = 1.0 if source is None else _FINE_TUNING_PACE
-            module = None if bits is None else RoundingModule(model, samples, bits, widths)
-            model = fit(model, dataset, plan, pace=pace, module=module, snapshots=snapshots)
-        else:
-            if source is None:
-                model = fit(model, dataset, plan, snapshots=snapshots)
-            model = add_members(
-                model, dataset, members, plan, seed=seed, last=ensemble_last, snapshots=snapshots
-            )
-    if held is not None:
-        model = calibrated(model, held)
+            snapshots = Snapshots(state, model.graph, dataset, choices)
+        if bits is not None:
+            variant = partial(RoundingModule, samples=samples, bits=bits, layer_bits=widths)
+        model = course.run(
+            model, dataset, plan, held=held, trials=trials, variant=variant, snapshots=snapshots
+        )
     write_checkpoint(replace(model, calibration=samples), path)
     if snapshots:
         snapshots.path.unlink(missing_ok=True)

@@ -20,7 +20,8 @@ _FEWEST_ROWS = 10
 _MOST_PIXELS = 100_000
 # Held-out rows that are all right would drive the temperature to zero.
 _TEMPERATURES = (0.25, 8.0)
-_VARIANCE_GAINS, _VARIANCE_OFFSETS = (0.25, 4.0), (-12.0, 12.0)
+# A gain above 1 would make the smallest variances smaller yet, on the evidence of a few rows.
+_VARIANCE_GAINS, _VARIANCE_OFFSETS = (0.25, 1.0), (-12.0, 12.0)
 
 
 def held_out(model: Model, dataset: Dataset, share: float) -> tuple[Dataset, Dataset]:
@@ -44,8 +45,8 @@ def held_out(model: Model, dataset: Dataset, share: float) -> tuple[Dataset, Dat
     return kept, held
 
 
-def calibrated(model: Model, dataset: Dataset) -> Model:
-    """With the least NLL on ``dataset``, for the members together."""
+def correction(model: Model, dataset: Dataset) -> tuple[Reals, Reals]:
+    """The outputs' gains and offsets of least NLL on ``dataset``, for the members together."""
     outputs, targets = _examples(model, dataset)
     gain, offset = np.ones(outputs.shape[-1]), np.zeros(outputs.shape[-1])
     if model.head == "mean-variance":
@@ -60,7 +61,11 @@ def calibrated(model: Model, dataset: Dataset) -> Model:
         temperature = _temperature(outputs, targets)
         gain /= temperature
         _log.info("Temperature %.3f, from %d held-out rows", temperature, len(dataset.x))
-    return replace(model, graph=_with_scaled_output(model.graph, gain, offset))
+    return gain, offset
+
+
+def corrected(model: Model, line: tuple[Reals, Reals]) -> Model:
+    return replace(model, graph=_with_scaled_output(model.graph, *line))
 
 
 def _examples(model: Model, dataset: Dataset) -> tuple[Reals, Array]:

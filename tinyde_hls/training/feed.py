@@ -22,7 +22,8 @@ class Feed:
 
     def __init__(self, model: Model, dataset: Dataset, recipe: Recipe) -> None:
         self._model, self._x, self._recipe = model, dataset.x, recipe
-        self._targets, self._batch = training_targets(model, dataset), recipe.batch(model.task)
+        self._targets = training_targets(model, dataset)
+        self._batch = recipe.batch(model.task, len(dataset.x))
         self._has_maps = model.task == "segmentation"
         labels = tuple(self._targets.shape[1:]) if self._has_maps else ()
         check_augmentation(recipe.augmentations, model.graph.input_shape, labels)

@@ -56,16 +56,25 @@ def fit(
     module.eval().requires_grad_(only is None)
     norms = [module.norms()[name] for name in (module.norms() if only is None else only)]
     for norm in norms:
-        norm.train().requires_grad_()
+        norm.requires_grad_()
     slow_norms = _hidden_ensembled_norms(model.graph) if only is None else []
     descent = Descent(recipe.name, module, slow_norms, steps, pace)
     phase = "weights" if only is None else "tables"
     done = snapshots.restore(phase, module, descent.optimizer) if snapshots else 0
+    unsettled = epochs - int(epochs * recipe.settled)
+
+    def settle() -> None:
+        batches = feed.survey(_STATISTICS_BATCHES, rows_per_batch(model.graph))
+        _settle_statistics(module, norms, batches)
 
     with _progress() as progress:
         title = f"Training {members} member{'s' if members > 1 else ''}"
         bar = progress.add_task(title, total=steps, completed=done * feed.batches, status="")
         for epoch in range(done, epochs):
+            if epoch == unsettled:
+                settle()
+            for norm in norms:
+                norm.train(epoch < unsettled)
             for step, (x, y) in enumerate(feed.epoch(), start=epoch * feed.batches + 1):
                 loss = batch_loss(model.head, module.forward_each(x), y, recipe.outliers)
                 _check_finite(loss.item(), step)
@@ -74,7 +83,8 @@ def fit(
                 progress.update(bar, completed=step, status=status)
             if snapshots:
                 snapshots.keep(phase, epoch + 1, module, descent.optimizer)
-    _settle_statistics(module, norms, feed.survey(_STATISTICS_BATCHES, rows_per_batch(model.graph)))
+    if unsettled == epochs:
+        settle()
     return replace(model, graph=module.to_graph())
 
 
@@ -92,7 +102,7 @@ def _settle_statistics(
     with torch.no_grad():
         for count, x in enumerate(batches, start=1):
             for norm in norms:
-                norm.momentum = 1 / count
+                norm.train().momentum = 1 / count
             module(x)
 
 

@@ -18,6 +18,8 @@ _BATCH: dict[Task, int] = {"classification": 32, "regression": 32, "segmentation
 _STEPS = 5000  # what the default number of epochs aims at
 _FEWEST_EPOCHS = 3
 _MOST_EPOCHS: dict[Task, int] = {"classification": 25, "regression": 100, "segmentation": 25}
+LARGE_SET = 5000  # rows of a regression
+_LARGE_SET_BATCH, _LARGE_SET_STEPS = 128, 10_000
 _CIFAR_BATCH, _CIFAR_EPOCHS = 256, 200
 
 
@@ -30,6 +32,8 @@ class Recipe:
     outliers: float = 0.0  # the weight of the loss on them
     name: str = "default"
     gpu: bool = False
+    # The share of last epochs that run on fixed statistics, free of the noise of a batch's own.
+    settled: float = 0.0
 
     def __post_init__(self) -> None:
         if self.epochs is not None and self.epochs < 1:
@@ -58,11 +62,18 @@ class Recipe:
     def augmentations(self) -> tuple[str, ...]:
         return self.augment or (("shift", "flip") if self.name == "cifar" else ())
 
-    def batch(self, task: Task) -> int:
-        return _CIFAR_BATCH if self.name == "cifar" else _BATCH[task]
+    def batch(self, task: Task, rows: int) -> int:
+        if self.name == "cifar":
+            return _CIFAR_BATCH
+        return _LARGE_SET_BATCH if _is_large_regression(task, rows) else _BATCH[task]
 
     def epochs_for(self, task: Task, rows: int) -> int:
         if self.epochs is not None or self.name == "cifar":
             return self.epochs or _CIFAR_EPOCHS
-        epochs = ceil(_STEPS / ceil(rows / _BATCH[task]))
+        steps = _LARGE_SET_STEPS if _is_large_regression(task, rows) else _STEPS
+        epochs = ceil(steps / ceil(rows / self.batch(task, rows)))
         return max(_FEWEST_EPOCHS, min(epochs, _MOST_EPOCHS[task]))
+
+
+def _is_large_regression(task: Task, rows: int) -> bool:
+    return task == "regression" and rows >= LARGE_SET

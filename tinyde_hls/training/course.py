@@ -1,0 +1,85 @@
+"""The order of a whole training: its phases, and how its uncertainty is calibrated."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+from tinyde_hls.data import Dataset
+from tinyde_hls.ir.model import Model
+from tinyde_hls.nn.graph_module import GraphModule
+from tinyde_hls.training.calibration import corrected, correction
+from tinyde_hls.training.fit import fit
+from tinyde_hls.training.grow import add_members, norms_to_ensemble, resized
+from tinyde_hls.training.insertion import with_norms
+from tinyde_hls.training.recipe import LARGE_SET, Recipe
+from tinyde_hls.training.snapshots import Snapshots
+from tinyde_hls.training.trials import trained_after_trials
+
+_FINE_TUNING_PACE = 0.3
+_FEWEST_TRIAL_ROWS = 100
+_LARGE_SET_SHARE = 0.05  # which it does not miss
+_SETTLED_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Course:
+    members: int
+    mode: str
+    last: int | None  # the count of norms to ensemble
+    is_new: bool  # else the model comes trained
+    seed: int
+
+    def default_calibration(self, model: Model, rows: int) -> tuple[float, bool]:
+        """The share of rows to hold out, and whether to run trials instead."""
+        if not (self.is_new and model.head == "mean-variance") or rows < _FEWEST_TRIAL_ROWS:
+            return 0, False
+        return (0, True) if rows < LARGE_SET else (_LARGE_SET_SHARE, False)
+
+    def run(
+        self,
+        model: Model,
+        dataset: Dataset,
+        recipe: Recipe,
+        *,
+        held: Dataset | None,
+        trials: bool,
+        variant: Callable[[Model], GraphModule] | None,
+        snapshots: Snapshots | None,
+    ) -> Model:
+        """``held`` are rows to calibrate on. ``variant`` makes the module to train."""
+        model = with_norms(model, dataset.x)
+        norms_to_ensemble(model.graph, self.last)  # refuse a bad count before any training
+        if model.head == "mean-variance" and (trials or held is not None):
+            # Uncalibrated, a variance that settles on the training rows' errors is far too small.
+            recipe = replace(recipe, settled=_SETTLED_SHARE)
+        learn = partial(self._learn, model, variant, snapshots)
+        if trials:
+            trial = partial(self._learn, model, variant, None)
+            return trained_after_trials(model, dataset, recipe, trial, learn)
+        trained = learn(dataset, recipe)
+        return trained if held is None else corrected(trained, correction(trained, held))
+
+    def _learn(
+        self,
+        model: Model,
+        variant: Callable[[Model], GraphModule] | None,
+        snapshots: Snapshots | None,
+        dataset: Dataset,
+        recipe: Recipe,
+    ) -> Model:
+        if self.mode == "single-shot":
+            graph = resized(model.graph, self.members, self.last, recipe.norms)
+            model, pace = replace(model, graph=graph), 1.0 if self.is_new else _FINE_TUNING_PACE
+            module = variant(model) if variant else None
+            return fit(model, dataset, recipe, pace=pace, module=module, snapshots=snapshots)
+        if self.is_new:
+            model = fit(model, dataset, recipe, snapshots=snapshots)
+        return add_members(
+            model,
+            dataset,
+            self.members,
+            recipe,
+            seed=self.seed,
+            last=self.last,
+            snapshots=snapshots,
+        )
