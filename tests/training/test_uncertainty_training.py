@@ -125,14 +125,14 @@ def test_calibration_makes_intervals_true(tmp_path):
     x = inputs((3,), 3000)
     y = x.sum(axis=1) + np.random.default_rng(1).normal(0, 0.15, len(x))
     figures = {}
-    for share in (None, 0.3):
+    for share in (0, 0.3):
         path = tmp_path / "m.pt"
         tinyde_hls.train(
             Dataset(x[:2000], y[:2000]), path, members=2, arch="mlp", epochs=8, calibrate=share
         )
         out = tinyde_hls.predict(path, Dataset(x[2000:]))
         figures[share] = metrics.coverage(out["mean"][:, 0], out["variance"][:, 0], y[2000:], 0.5)
-    assert figures[None] > 0.65
+    assert figures[0] > 0.65
     assert figures[0.3] == pytest.approx(0.5, abs=0.07)
 
 

@@ -59,7 +59,7 @@ def _train(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, metavar="N", help="default: 0")
     add("--window", type=int, metavar="STEPS", help="forecast a CSV time series from so many steps")
     add("--ignore-label", type=int, metavar="N", help="pixels that segmentation leaves out")
-    add("--calibrate", type=float, metavar="SHARE", help="of rows, for temperature or variance")
+    add("--calibrate", type=float, metavar="SHARE", help="of rows to hold out; 0 for none")
     add("--bits", type=int, metavar="N", help="fine-tune --from with the rounding of this width")
     _layer_bits(parser)
     add = parser.add_argument_group("making the members differ").add_argument

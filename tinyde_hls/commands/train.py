@@ -65,8 +65,8 @@ def train(
     network, or takes the source as it is, and then only the norms of the other members.
 
     ``augment``, ``bootstrap``, ``norms`` and ``outliers`` make the members differ. ``calibrate`` is
-    a share of the rows to hold out, for the temperature or the variance. With ``bits``, the source
-    is fine-tuned with the rounding of that width.
+    a share of the rows to hold out, for the temperature or the variance. A new regressor's variance
+    is calibrated unless it is 0. With ``bits``, the source is fine-tuned with that rounding.
 
     With ``resume``, the state is kept beside ``output`` after each epoch, and the same call goes
     on from it.
@@ -98,7 +98,8 @@ def train(
         if share is None:
             share, trials = course.default_calibration(model, len(dataset.x))
         dataset, held = held_out(model, dataset, share) if share else (dataset, None)
-        samples = calibration_sample((held or dataset).x, seed)
+        # The default's few held-out rows would give too narrow ranges, above all in a series.
+        samples = calibration_sample((held if held and calibrate else dataset).x, seed)
         if norms and members <= model.graph.members:
             raise InputError(
                 f"--norms sets the kinds of added members, and --M {members} adds none; raise --M."
