@@ -91,8 +91,7 @@ def estimates(data: Path) -> Figures:
 
 
 def _concrete(data: Path) -> Path:
-    recipe = ("--arch", "mlp", "--M", 16, "--calibrate", 0)
-    return trained("concrete_16", "--data", data / "uci/concrete.csv", *recipe)
+    return trained("concrete_16", "--data", data / "uci/concrete.csv", "--arch", "mlp", "--M", 16)
 
 
 def _mnist(data: Path) -> Path:

@@ -144,7 +144,7 @@ def co2_model(data: Path) -> Path:
     (OUT / "co2_past.csv").write_text("".join([header, *weeks[:cut]]))
     (OUT / "co2_future.csv").write_text("".join([header, *weeks[cut - SERIES_WINDOW - 1 :]]))
     recipe = ("--window", SERIES_WINDOW, "--arch", "lstm", "--M", 5, "--epochs", 15)
-    return trained("co2", "--data", OUT / "co2_past.csv", *recipe, "--calibrate", 0)
+    return trained("co2", "--data", OUT / "co2_past.csv", *recipe)
 
 
 def _chosen(names: Iterable[str]) -> list[str]:
