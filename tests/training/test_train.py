@@ -161,7 +161,9 @@ def test_an_own_architecture_gets_the_head_that_its_outputs_allow(train, tmp_pat
     ],
 )
 def test_bad_arguments_are_refused_before_training(tmp_path, monkeypatch, arguments, message):
-    monkeypatch.setattr(command, "fit", lambda *_, **__: pytest.fail("training began"))
+    monkeypatch.setattr(
+        "tinyde_hls.training.course.fit", lambda *_, **__: pytest.fail("training began")
+    )
     defaults = {"data": FEW, "output": tmp_path / "model.pt", "members": 2, "arch": "mlp"}
     with pytest.raises(InputError, match=message):
         command.train(**defaults | arguments)
