@@ -27,6 +27,7 @@ from tinyde_hls.design.folder import open_design
 from tinyde_hls.engines.batches import run_golden
 from tinyde_hls.engines.simulators import rtl_sources
 from tinyde_hls.frontend.checkpoint import read_checkpoint
+from tinyde_hls.ir.arrays import Array
 from tinyde_hls.nn.zoo import ZOO
 from tinyde_hls.passes.pipeline import prepare
 from tinyde_hls.quantize.lowering import quantize
@@ -70,9 +71,8 @@ def zoo_full_size(_: Path) -> Figures:
             "multiply_adds": design.graph.multiply_adds,
             "generate_cpu_seconds": seconds,
             "generate_gigabytes": kilobytes / 1e6,
-            "error_at_8_bits": _rms(fixed - exact) / float(exact.std()),
-            "error_at_16_bits": _rms(run_golden(wide, x[:4])["members"] - exact)
-            / float(exact.std()),
+            "error_at_8_bits": _error(fixed, exact),
+            "error_at_16_bits": _error(run_golden(wide, x[:4])["members"], exact),
         }
         print(name, figures[name], file=sys.stderr, flush=True)
     return figures
@@ -89,8 +89,7 @@ def zoo_trained(data: Path) -> Figures:
         folder = tinyde_hls.generate(model, OUT / "one_epoch").path
         exact, fixed = (tinyde_hls.predict(folder, images, engine=e) for e in ("float", "golden"))
         figures[name] = {
-            "error_at_8_bits": _rms(fixed["members"] - exact["members"])
-            / float(exact["members"].std()),
+            "error_at_8_bits": _error(fixed["members"], exact["members"]),
             "accuracy": [float(np.mean(found["label"] == images.y)) for found in (exact, fixed)],
         }
         print(name, figures[name], file=sys.stderr, flush=True)
@@ -153,6 +152,10 @@ def _chosen(names: Iterable[str]) -> list[str]:
 
 def _rms(values: ArrayLike | None) -> float:
     return float(np.sqrt(np.mean(np.square(np.asarray(values)))))
+
+
+def _error(found: Array, exact: Array) -> float:
+    return _rms(found - exact) / float(exact.std())
 
 
 def _measure(model: Path, test: Dataset, simulated: int, bits: int, *metrics: str) -> Figures:

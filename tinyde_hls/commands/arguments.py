@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from tinyde_hls.atomic import replacing
 from tinyde_hls.errors import InputError
 
 File = str | os.PathLike[str]
@@ -22,15 +23,10 @@ def check_choice(option: str, value: str, choices: Sequence[str]) -> None:
 
 @contextmanager
 def writing(path: Path) -> Iterator[Path]:
-    """Gives a path to write, which replaces ``path`` only once it is whole."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    """As ``replacing``, with a failure put in the user's terms."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        with replacing(path) as partial:
             yield partial
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(
             f"Cannot write {path}: {error.strerror}. Free some space or choose another path."

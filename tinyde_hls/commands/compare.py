@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from tinyde_hls.commands.arguments import File, Files, as_paths, writing
+from tinyde_hls.commands.synth import FORMAT_VERSION as SYNTHESIS_VERSION
 from tinyde_hls.data import Data
+from tinyde_hls.design.description import width_span
 from tinyde_hls.design.folder import DAMAGE, read_description
 from tinyde_hls.design.replacing import REPORT, SYNTHESIS
 from tinyde_hls.errors import InputError
@@ -15,8 +17,7 @@ from tinyde_hls.reporting.comparison import telling_score
 from tinyde_hls.reporting.designs import Comparison, Entry
 from tinyde_hls.reporting.limits import Limits, exceeded
 from tinyde_hls.reporting.page import render_page
-
-_READABLE_VERSION = 1  # of report.json and synth.json
+from tinyde_hls.reporting.report import FORMAT_VERSION as REPORT_VERSION
 
 
 def compare(
@@ -48,7 +49,7 @@ def compare(
             report(path, data, ood=ood, target=target)
     reports = [_read_report(path) for path in paths]
     # Counts of unlike origin or family would show differences that are not there.
-    syntheses = [_read(p / SYNTHESIS) for p in paths if (p / SYNTHESIS).exists()]
+    syntheses = [_read(p / SYNTHESIS, SYNTHESIS_VERSION) for p in paths if (p / SYNTHESIS).exists()]
     is_measured = len(syntheses) == len(paths) and len({s.get("family") for s in syntheses}) == 1
     try:
         _check_same_data(paths, reports)
@@ -78,13 +79,13 @@ def _read_report(folder: Path) -> dict[str, Any]:
         raise InputError(
             f"{folder} has no {REPORT}. Give test data with --data, or run `report` first."
         )
-    return _read(folder / REPORT)
+    return _read(folder / REPORT, REPORT_VERSION)
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read(path: Path, latest: int) -> dict[str, Any]:
     try:
         record: dict[str, Any] = json.loads(path.read_bytes())
-        is_newer = record["format_version"] > _READABLE_VERSION
+        is_newer = record["format_version"] > latest
     except DAMAGE as error:
         raise InputError(f"{path} is damaged ({error}). Run its command again.") from error
     if is_newer:
@@ -111,10 +112,9 @@ def _check_same_data(paths: list[Path], reports: list[dict[str, Any]]) -> None:
 def _entry(
     folder: Path, facts: dict[str, Any], report: dict[str, Any], area: dict[str, int]
 ) -> Entry:
-    widths = sorted({facts["bits"], *facts["layer_bits"].values()})
     settings = {
         "Members": facts["members"],
-        "Bits": f"{widths[0]} to {widths[-1]}" if widths[1:] else widths[0],
+        "Bits": width_span(facts),
         "Lanes": facts["lanes"],
         "Style": facts["style"],
         "Family": facts["family"],

@@ -13,7 +13,7 @@ from rich.text import Text
 
 from tinyde_hls.commands.arguments import File, Files, as_paths, check_choice
 from tinyde_hls.data import Data, Dataset, Signature, read_data_for
-from tinyde_hls.design.description import Settings
+from tinyde_hls.design.description import Settings, width_span
 from tinyde_hls.design.folder import MODEL, write_design
 from tinyde_hls.design.replacing import replaceable_files, replacing
 from tinyde_hls.errors import InputError
@@ -65,8 +65,6 @@ class Generated:
             f"{count:,}{f' of {budget[name]:,}' if budget else ''} {RESOURCE_NAMES[name]}"
             for name, count in facts["estimate"].items()
         )
-        narrowest, *_, widest = sorted([facts["bits"]] * 2 + [*facts["layer_bits"].values()])
-        widths = f"{narrowest} to {widest}" if narrowest < widest else widest
         summary = (
             "Wrote {path}: {style}, M={members}, lanes {lanes}, {widths} bits, one input every "
             "{interval_cycles:,} cycles.\n"
@@ -76,7 +74,7 @@ class Generated:
             path=self.path,
             target=budget.get("name", facts["family"]),
             usage=usage,
-            widths=widths,
+            widths=width_span(facts),
             **facts,
         )
         if reject := facts["output"]["reject"]:

@@ -10,13 +10,13 @@ from tinyde_hls.commands.arguments import File, Files, as_paths, check_choice, w
 from tinyde_hls.data import Data, Dataset, Signature, read_data_for
 from tinyde_hls.design.beats import unpack_results
 from tinyde_hls.design.folder import MODEL, Design, open_design
-from tinyde_hls.engines.batches import batches, gather, run_codes, run_golden
+from tinyde_hls.engines.batches import gather, run_codes, run_golden
 from tinyde_hls.engines.simulators import CppSimulator, RtlSimulator
 from tinyde_hls.errors import InputError
 from tinyde_hls.frontend.options import ModelOptions
 from tinyde_hls.golden.crossbar import Crossbar, ProgrammedArray
 from tinyde_hls.golden.model import batch_size
-from tinyde_hls.ir.arrays import Array
+from tinyde_hls.ir.arrays import Array, batches
 from tinyde_hls.ir.host import decode, encode, rejected
 from tinyde_hls.ir.int_graph import IntGraph
 from tinyde_hls.ir.model import Model

@@ -1,8 +1,9 @@
 """``tinyde-hls report``."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from math import prod
 
 import numpy as np
@@ -12,10 +13,10 @@ from tinyde_hls.commands.predict import float_model, run_float
 from tinyde_hls.data import Data, Signature, read_data_for
 from tinyde_hls.design.folder import open_design, read_description
 from tinyde_hls.design.replacing import REPORT, REPORT_PAGE
-from tinyde_hls.engines.batches import batches, run_golden
-from tinyde_hls.ir.arrays import Array
+from tinyde_hls.engines.batches import run_golden
+from tinyde_hls.ir.arrays import Array, batches
 from tinyde_hls.reporting.comparison import Pair, compare_engines
-from tinyde_hls.reporting.condensing import condensed
+from tinyde_hls.reporting.condensing import Outputs, condensed
 from tinyde_hls.reporting.layers import measure_layers
 from tinyde_hls.reporting.page import render_page
 from tinyde_hls.reporting.report import Report
@@ -49,10 +50,11 @@ def report(
     model = float_model(design)
 
     def both(x: Array, y: Array | None = None) -> Pair:
-        rows = output_batches(len(x), signature, graph.members)
-        floats = (run_float(model, x[part], graph) for part in rows)
-        fixeds = (run_golden(graph, x[part]) for part in rows)
-        return condensed(signature.task, floats, y), condensed(signature.task, fixeds, y)
+        floats, fixeds = (
+            condensed_run(run, signature, graph.members, x, y)
+            for run in (partial(run_float, model, graph=graph), partial(run_golden, graph))
+        )
+        return floats, fixeds
 
     outputs = both(dataset.x, dataset.y)
     others = [{name: both(x) for name, x in sets.items()} for sets in (foreign, shifted)]
@@ -68,8 +70,8 @@ def report(
         report_sections(result, signature, dataset, outputs[1], unfamiliar),
     )
     for name, text in ((REPORT, result.to_json()), (REPORT_PAGE, page)):
-        with writing(design.path / name) as partial:
-            partial.write_text(text, encoding="utf-8", errors="replace")
+        with writing(design.path / name) as file:
+            file.write_text(text, encoding="utf-8", errors="replace")
     return result
 
 
@@ -80,10 +82,13 @@ def read_foreign(ood: Files, signature: Signature, target: str | None) -> dict[s
     }
 
 
-def output_batches(count: int, signature: Signature, members: int) -> list[slice]:
-    """So that the members' outputs at every pixel are never all in memory."""
+def condensed_run(
+    run: Callable[[Array], Outputs], signature: Signature, members: int, x: Array, y: Array | None
+) -> Outputs:
+    """In batches, so that the members' outputs at every pixel are never all in memory."""
     outputs = members * signature.outputs * prod(signature.map_shape)
-    return list(batches(count, max(1, _OUTPUTS_PER_BATCH // outputs)))
+    parts = batches(len(x), max(1, _OUTPUTS_PER_BATCH // outputs))
+    return condensed(signature.task, (run(x[part]) for part in parts), y)
 
 
 def _checksum(arrays: Iterable[Array | None]) -> str:

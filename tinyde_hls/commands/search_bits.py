@@ -2,7 +2,7 @@
 
 import logging
 import shlex
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -10,7 +10,7 @@ from rich.table import Table
 
 from tinyde_hls.commands.arguments import Files, as_paths
 from tinyde_hls.commands.predict import run_float
-from tinyde_hls.commands.report import output_batches, read_foreign
+from tinyde_hls.commands.report import condensed_run, read_foreign
 from tinyde_hls.data import Data, Signature, read_data_for
 from tinyde_hls.engines.batches import run_golden
 from tinyde_hls.errors import InputError
@@ -24,7 +24,7 @@ from tinyde_hls.quantize.search import cost, narrowest_widths, products_by_layer
 from tinyde_hls.quantize.widths import check_bits
 from tinyde_hls.reporting import metrics
 from tinyde_hls.reporting.comparison import per_sample, telling_score
-from tinyde_hls.reporting.condensing import Outputs, condensed
+from tinyde_hls.reporting.condensing import Outputs
 from tinyde_hls.reporting.limits import Figures, Limits, exceeded
 from tinyde_hls.reporting.quality import FIGURES, measure_quality
 from tinyde_hls.reporting.shifts import shifted_sets
@@ -83,13 +83,10 @@ def search_bits(
     samples = calibration_sample(dataset.x) if source.calibration is None else source.calibration
     task, score = source.task, telling_score(source.task, members)
 
-    def measure(run: Callable[[Array], Mapping[str, Array]]) -> Figures:
-        def outputs(x: Array, y: Array | None = None) -> Outputs:
-            rows = output_batches(len(x), signature, members)
-            return condensed(task, (run(x[part]) for part in rows), y)
-
+    def measure(run: Callable[[Array], Outputs]) -> Figures:
+        outputs = partial(condensed_run, run, signature, members)
         known = outputs(dataset.x, dataset.y)
-        others = (per_sample(score, outputs(x)) for x in foreign.values())
+        others = (per_sample(score, outputs(x, None)) for x in foreign.values())
         aurocs = [metrics.auroc(per_sample(score, known), other) for other in others]
         return measure_quality(task, known, dataset.y).figures | {"auroc": metrics.mean_of(aurocs)}
 

@@ -30,6 +30,12 @@ class Settings:
     layer_bits: dict[str, int] = field(default_factory=dict)
 
 
+def width_span(description: dict[str, Any]) -> str:
+    """Such as "8", or "3 to 6" where layers have widths of their own."""
+    widths = sorted({description["bits"], *description["layer_bits"].values()})
+    return f"{widths[0]} to {widths[-1]}" if widths[1:] else str(widths[0])
+
+
 def describe(
     graph: IntGraph, schedule: Schedule, signature: Signature, settings: Settings
 ) -> dict[str, Any]:

@@ -1,18 +1,14 @@
 """Runs a function over a data set in batches, so that only the results grow with the data."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from tinyde_hls.golden import model as golden
-from tinyde_hls.ir.arrays import Array, Codes
+from tinyde_hls.ir.arrays import Array, Codes, batches
 from tinyde_hls.ir.host import decode, encode
 from tinyde_hls.ir.int_graph import IntGraph
-
-
-def batches(count: int, size: int) -> Iterator[slice]:
-    return (slice(start, min(start + size, count)) for start in range(0, count, size))
 
 
 def gather(count: int, size: int, compute: Callable[[slice], dict[str, Array]]) -> dict[str, Array]:

@@ -1,7 +1,6 @@
 """Opening and writing model files. Nothing here runs a file's code unless it is trusted."""
 
 import logging
-import os
 import pickle
 import sys
 import warnings
@@ -15,6 +14,7 @@ from typing import Any
 
 import torch
 
+from tinyde_hls.atomic import replacing
 from tinyde_hls.errors import InputError
 from tinyde_hls.frontend.causes import cause
 
@@ -24,15 +24,9 @@ _PICKLE_MAGIC = b"\x80"
 
 def write_file(content: dict[str, Any], path: Path) -> None:
     """The whole file or nothing."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with partial.open("wb") as file:
-                torch.save(content, file)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        with replacing(path) as partial, partial.open("wb") as file:
+            torch.save(content, file)
     except (OSError, RuntimeError) as error:
         raise InputError(
             f"Cannot write {path} ({cause(error)}); free some space or choose another path."

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tinyde_hls.ir.arrays import Array, Reals, as_reals
+from tinyde_hls.ir.arrays import Array, Reals, as_reals, batches
 from tinyde_hls.ir.float_graph import FloatGraph
 from tinyde_hls.ir.model import Model, Standardization
 from tinyde_hls.nn.graph_module import GraphModule
@@ -20,10 +20,8 @@ def run_members(model: Model, x: Array) -> Reals:
     graph = model.graph
     module = GraphModule(graph).eval()
     results = np.empty((graph.members, len(x), *graph.output_shape), np.float32)
-    batch = rows_per_batch(graph)
     with torch.inference_mode():
-        for start in range(0, len(x), batch):
-            rows = slice(start, start + batch)
+        for rows in batches(len(x), rows_per_batch(graph)):
             results[:, rows] = module(standardized(x[rows], model.inputs)).numpy()
     return results
 

@@ -9,7 +9,7 @@ from typing import assert_never
 import numpy as np
 
 from tinyde_hls.ir import float_graph as layers
-from tinyde_hls.ir.arrays import Array, Reals
+from tinyde_hls.ir.arrays import Array, Reals, some_samples
 from tinyde_hls.ir.float_graph import FloatGraph, Node
 from tinyde_hls.ir.host import encode
 from tinyde_hls.ir.int_graph import ClassHead, Input, IntGraph, Pool, RegressionHead
@@ -43,8 +43,7 @@ def quantize_with_steps(
     widths = node_widths(graph, bits, layer_bits)
     spec = choose_input(graph, model.inputs, samples, widths[graph.input_name])
     largest = graph.members * max(prod(shape) for shape in graph.shapes().values())
-    count = min(len(samples), max(16, CALIBRATION_ELEMENTS // largest))
-    samples = samples[np.arange(count) * len(samples) // count]
+    samples = some_samples(samples, max(16, CALIBRATION_ELEMENTS // largest))
 
     builder, readers = Builder(graph.members, bits, spec.name), _Readers(graph)
     values = {spec.name: builder.note(_input_value(model, spec, samples), spec.name)}

@@ -7,7 +7,7 @@ import numpy as np
 
 from tinyde_hls.errors import InputError
 from tinyde_hls.golden import model as golden
-from tinyde_hls.ir.arrays import Array
+from tinyde_hls.ir.arrays import Array, batches
 from tinyde_hls.ir.host import encode
 from tinyde_hls.ir.int_graph import ClassHead, IntGraph, Reject
 
@@ -43,7 +43,7 @@ def with_reject(graph: IntGraph, x: Array, coverage: float, score: str | None) -
             f"--coverage {coverage} needs {needed:,} inputs to find its threshold, and has "
             f"{len(rows):,}. {remedy} the coverage."
         )
-    parts = np.array_split(rows, ceil(len(rows) / golden.batch_size(graph)))
+    parts = (rows[part] for part in batches(len(rows), golden.batch_size(graph)))
     outputs = (golden.run(graph, encode(graph.input, x[part]))[score] for part in parts)
     totals = np.sort(np.concatenate([codes.reshape(len(codes), -1).sum(1) for codes in outputs]))
     if totals[0] == totals[-1]:

@@ -11,14 +11,13 @@ from tinyde_hls.ir.arrays import Array
 from tinyde_hls.ir.model import Task
 
 Outputs = Mapping[str, Array]
-Results = Outputs | Iterable[Outputs]  # of a whole data set, or of its batches in order
 
 
-def condensed(task: Task, results: Results, y: Array | None) -> Outputs:
+def condensed(task: Task, batches: Iterable[Outputs], y: Array | None) -> Outputs:
     """Of class probabilities, the largest, the true one (NaN if ignored) and Brier's score stay."""
     parts: list[dict[str, Array]] = []
     start = 0
-    for outputs in [results] if isinstance(results, Mapping) else results:
+    for outputs in batches:
         part = {name: values for name, values in outputs.items() if name != "members"}
         stop = start + len(part["mean"])
         if task != "regression":

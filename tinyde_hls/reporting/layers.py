@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from tinyde_hls.golden import model as golden
-from tinyde_hls.ir.arrays import Array, Codes, Reals
+from tinyde_hls.ir.arrays import Array, Codes, Reals, some_samples
 from tinyde_hls.ir.formats import Format, Range
 from tinyde_hls.ir.host import encode
 from tinyde_hls.ir.int_graph import Dot, IntGraph, Reading, Recurrence
@@ -14,7 +14,6 @@ from tinyde_hls.nn.graph_module import GraphModule
 from tinyde_hls.nn.run import layer_results, standardized
 from tinyde_hls.reporting import metrics
 from tinyde_hls.reporting.report import Layer
-from tinyde_hls.reporting.shifts import some_samples
 
 _MOST_ROWS = 512
 _MOST_BATCHES = 32

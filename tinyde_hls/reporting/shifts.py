@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tinyde_hls.errors import InputError
-from tinyde_hls.ir.arrays import Array, as_reals
+from tinyde_hls.ir.arrays import Array, as_reals, some_samples
 
 SHIFTS = ("rotation", "noise")
 MOST_ROWS = 1000
@@ -26,12 +26,6 @@ def shifted_sets(x: Array, names: Sequence[str] | None) -> dict[str, Array]:
         )
     rows = some_samples(x, MOST_ROWS)
     return {n: np.rot90(rows, axes=(2, 3)) if n == "rotation" else _noisy(rows) for n in names}
-
-
-def some_samples(x: Array, most: int) -> Array:
-    """Evenly spaced, as a file may be sorted by class."""
-    count = min(len(x), most)
-    return x[np.arange(count) * len(x) // count]
 
 
 def _noisy(x: Array) -> Array:

@@ -8,7 +8,7 @@ from scipy import optimize, special
 
 from tinyde_hls.data import Dataset
 from tinyde_hls.errors import InputError
-from tinyde_hls.ir.arrays import Array, Reals
+from tinyde_hls.ir.arrays import Array, Reals, batches
 from tinyde_hls.ir.float_graph import Conv, FloatGraph, Linear, Node, Norm
 from tinyde_hls.ir.model import Model
 from tinyde_hls.nn.run import rows_per_batch, run_members
@@ -78,8 +78,7 @@ def _examples(model: Model, dataset: Dataset) -> tuple[Reals, Array]:
     chosen &= targets < classes
     if not chosen.any():
         raise InputError("The held-out maps have only ignored pixels; raise --calibrate.")
-    batch = rows_per_batch(model.graph)
-    parts = (slice(start, start + batch) for start in range(0, len(targets), batch))
+    parts = batches(len(targets), rows_per_batch(model.graph))
     pixels = [np.moveaxis(run_members(model, dataset.x[p]), 2, -1)[:, chosen[p]] for p in parts]
     return np.concatenate(pixels, axis=1, dtype=np.float64), targets[chosen]
 

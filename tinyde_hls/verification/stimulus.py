@@ -6,9 +6,8 @@ import numpy as np
 
 from tinyde_hls.design.beats import pack_results
 from tinyde_hls.design.folder import Design
-from tinyde_hls.engines.batches import batches
 from tinyde_hls.golden import model as golden
-from tinyde_hls.ir.arrays import Array, Codes
+from tinyde_hls.ir.arrays import Array, Codes, batches
 from tinyde_hls.ir.host import encode
 
 
