@@ -2,11 +2,12 @@
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -36,6 +37,20 @@ def run_parts(description: str | None, parts: Sequence[Callable[[Path], Figures]
         text = json.dumps({name: by_name[name](arguments.data)}, indent=2, default=asdict)
         (OUT / f"{name}.json").write_text(text + "\n")
         print(text, flush=True)
+
+
+def kept(name: str, measure: Callable[[], Figures]) -> dict[str, Any]:
+    """The figures of ``measure``, which runs only if an earlier run has not left them."""
+    record = OUT / f"{name}.kept.json"
+    if not record.exists():
+        record.write_text(json.dumps(measure(), indent=2, default=asdict) + "\n")
+    found: dict[str, Any] = json.loads(record.read_text())
+    return found
+
+
+def chosen(variable: str, names: Iterable[str]) -> list[str]:
+    """All ``names``, or those that an environment variable lists."""
+    return os.environ.get(variable, " ".join(names)).split()
 
 
 def cli(*arguments: object) -> float:

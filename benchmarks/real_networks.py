@@ -7,16 +7,14 @@ that is there already is not trained again. The variable ZOO, such as "resnet8 v
 zoo's parts to those networks.
 """
 
-import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from measuring import OUT, Figures, equal_outputs, run_parts, trained
+from measuring import OUT, Figures, chosen, equal_outputs, run_parts, trained
 from numpy.typing import ArrayLike
 from zoo_models import REDUCED, untrained_zoo_model
 
@@ -50,7 +48,7 @@ def zoo_full_size(_: Path) -> Figures:
     """Untrained, with M=8 and 8 bits."""
     figures: Figures = {}
     model, folder = OUT / "zoo.pt", OUT / "zoo"
-    for name in _chosen(ZOO):
+    for name in chosen("ZOO", ZOO):
         x = untrained_zoo_model(name, FULL_SHAPES.get(name, (3, 32, 32)), 1.0, 8, model)
         shutil.rmtree(folder, ignore_errors=True)
         command = [sys.executable, "-m", "tinyde_hls.cli.main", "generate", model, "-o", folder]
@@ -83,7 +81,7 @@ def zoo_trained(data: Path) -> Figures:
     figures: Figures = {}
     test = np.load(data / "cifar10/test.npz")
     images = Dataset(test["x"][:500], test["y"][:500])
-    for name in _chosen(("shufflenet-v2", "mobilenet-v2", "vgg19")):
+    for name in chosen("ZOO", ("shufflenet-v2", "mobilenet-v2", "vgg19")):
         recipe = ("--arch", name, "--M", 1, "--epochs", 1)
         model = trained(f"one_epoch_{name}", "--data", data / "cifar10/train_0.npz", *recipe)
         folder = tinyde_hls.generate(model, OUT / "one_epoch").path
@@ -98,7 +96,7 @@ def zoo_trained(data: Path) -> Figures:
 
 def zoo_reduced(_: Path) -> Figures:
     figures: Figures = {}
-    for name in _chosen(REDUCED):
+    for name in chosen("ZOO", REDUCED):
         shape, width = REDUCED[name]
         untrained_zoo_model(name, shape, width, 2, OUT / "reduced.pt")
         design = tinyde_hls.generate(OUT / "reduced.pt", OUT / "reduced")
@@ -144,10 +142,6 @@ def co2_model(data: Path) -> Path:
     (OUT / "co2_future.csv").write_text("".join([header, *weeks[cut - SERIES_WINDOW - 1 :]]))
     recipe = ("--window", SERIES_WINDOW, "--arch", "lstm", "--M", 5, "--epochs", 15)
     return trained("co2", "--data", OUT / "co2_past.csv", *recipe)
-
-
-def _chosen(names: Iterable[str]) -> list[str]:
-    return os.environ.get("ZOO", " ".join(names)).split()
 
 
 def _rms(values: ArrayLike | None) -> float:
