@@ -15,7 +15,7 @@ _SMALLEST_VARIANCE = 1e-6
 
 def batch_loss(head: Head, outputs: Tensor, targets: Tensor, outlier_weight: float) -> Tensor:
     """Both are ``[M, B, ...]``. The outputs past the targets' rows are for outliers."""
-    labelled = targets.shape[1]
+    labelled, targets = targets.shape[1], targets.expand(len(outputs), *targets.shape[1:])
     loss = head_loss(head, outputs[:, :labelled].flatten(0, 1), targets.flatten(0, 1))
     if outlier_weight:
         return loss + outlier_weight * agreement_loss(head, outputs[:, labelled:])
