@@ -65,7 +65,7 @@ def mc_dropout(budget: Budget, seed: int) -> Trained:
         first, *others = _weighted(model.graph, module)
         for _, layer in others:
             layer.register_forward_pre_hook(lambda _, x: functional.dropout(x[0], DROPOUT))
-        fit(model, budget.dataset, budget.recipe, module=module)
+        fit(model, budget.dataset, budget.recipe, variant=lambda _: module)
 
     def passes(x: Tensor) -> Tensor:
         return torch.cat([module(x) for _ in range(budget.members)])
@@ -81,7 +81,7 @@ def batch_ensemble(budget: Budget, seed: int) -> Trained:
         model = budget.start()
         model = replace(model, graph=replace(model.graph, members=budget.members))
         module = _BatchEnsemble(model.graph)
-        fit(model, budget.dataset, budget.recipe, module=module)
+        fit(model, budget.dataset, budget.recipe, variant=lambda _: module)
     shapes, single = model.graph.shapes(), replace(model.graph, members=1)
     layers = _weighted(model.graph, module)
     scalings = sum(prod(shapes[node.source]) + prod(shapes[node.name]) for node, _ in layers)
@@ -94,7 +94,7 @@ def branch_ensemble(budget: Budget, seed: int, first_copied: str) -> Trained:
     with seeded(seed):
         models = [budget.start() for _ in range(budget.members)]
         module = _Branches([model.graph for model in models], first_copied)
-        fit(models[0], budget.dataset, budget.recipe, module=module)
+        fit(models[0], budget.dataset, budget.recipe, variant=lambda _: module)
     shared, whole = multiply_adds(module.trunk), multiply_adds(models[0].graph)
     work = shared + budget.members * (whole - shared)
     return Trained(partial(_logits, models[0], module, module), _count(module), work)

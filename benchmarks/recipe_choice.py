@@ -25,6 +25,7 @@ CANDIDATES: dict[str, dict[str, Any]] = {
     "bootstrap": {"outliers": 0, "bootstrap": True},
     "norms": {"outliers": 0, "norms": ("layer", "instance", "group", "batch")},
     "shift": {"outliers": 0, "augment": ("shift",)},
+    "outliers_0.03": {"outliers": 0.03},
     "outliers_0.1": {"outliers": 0.1},
     "outliers_0.3": {"outliers": 0.3},
     "outliers_1": {"outliers": 1.0},

@@ -13,7 +13,7 @@ from tinyde_hls.golden import model as golden
 from tinyde_hls.golden.operators import apply, windows
 from tinyde_hls.ir.arrays import Array, Codes, Reals
 from tinyde_hls.ir.formats import Range
-from tinyde_hls.ir.int_graph import Dot, IntGraph, Op, Rescale, Tensor
+from tinyde_hls.ir.int_graph import Dot, IntGraph, Op, Rescale, Sample, Tensor
 
 ADC_HEADROOM = 1.5  # of the largest column sum that the calibration inputs give
 MAX_CONVERTER_BITS = 32
@@ -62,21 +62,22 @@ class ProgrammedArray:
                 peak = max(np.abs(sums).max() for sums in self._tile_sums(op, x))
                 self._full_scales[op.name] = ADC_HEADROOM * max(float(peak), 1.0)
 
-    def run(self, codes: Codes) -> dict[str, Codes]:
+    def run(self, codes: Codes, first: int = 0) -> dict[str, Codes]:
         """As the golden model's ``run``."""
-        passes = [self._one_pass(counter, codes) for counter in range(self._graph.members)]
+        passes = [self._one_pass(counter, codes, first) for counter in range(self._graph.members)]
         return golden.outputs(self._graph, np.concatenate(passes))
 
-    def _one_pass(self, counter: int, codes: Codes) -> Codes:
-        def step(op: Op, inputs: list[Codes], source: Tensor, result: Tensor) -> Codes:
+    def _one_pass(self, counter: int, codes: Codes, first: int) -> Codes:
+        def step(op: Op, inputs: list[Codes], source: Tensor, result: Tensor, first: int) -> Codes:
             if isinstance(op, Dot) and op.name in self._conductances:
                 return self._multiply(op, inputs[0], source.range, result.range)
             if isinstance(op, Rescale) and len(op.scale) > 1:  # the router
                 row = slice(counter, counter + 1)
                 op = replace(op, scale=op.scale[row], shift=op.shift[row])
-            return apply(op, inputs, source, result)
+            y = apply(op, inputs, source, result, first)
+            return y[counter, None] if isinstance(op, Sample) else y
 
-        return golden.raw_outputs(self._graph, codes, step)
+        return golden.raw_outputs(self._graph, codes, first, step)
 
     def _programmed(self, op: Dot, random: np.random.Generator) -> Array:
         """[outputs, inputs]. Without noise they stay integers, which keeps wide sums exact."""

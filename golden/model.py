@@ -9,7 +9,7 @@ from tinyde_hls.ir.int_graph import IntGraph, Op, Tensor
 
 BATCH_ELEMENTS = 1 << 18  # of the largest tensor: keeps a batch near the processor's cache
 
-Step = Callable[[Op, list[Codes], Tensor, Tensor], Codes]
+Step = Callable[[Op, list[Codes], Tensor, Tensor, int], Codes]
 
 
 def batch_size(graph: IntGraph) -> int:
@@ -18,7 +18,9 @@ def batch_size(graph: IntGraph) -> int:
     return max(1, BATCH_ELEMENTS // largest)
 
 
-def trace(graph: IntGraph, codes: Codes, step: Step = apply) -> Iterator[tuple[str, Codes]]:
+def trace(
+    graph: IntGraph, codes: Codes, first: int = 0, step: Step = apply
+) -> Iterator[tuple[str, Codes]]:
     """Every tensor and its name, from input codes [samples, rows, columns, channels]."""
     last_readers = {name: op for op in graph.ops for name in op.sources}
     values = {graph.input.name: codes[None]}
@@ -26,20 +28,22 @@ def trace(graph: IntGraph, codes: Codes, step: Step = apply) -> Iterator[tuple[s
     for op in graph.ops:
         inputs = [values[name] for name in op.sources]
         values = {name: v for name, v in values.items() if last_readers.get(name) is not op}
-        values[op.name] = step(op, inputs, graph.tensors[op.source], graph.tensors[op.name])
+        values[op.name] = step(op, inputs, graph.tensors[op.source], graph.tensors[op.name], first)
         yield op.name, values[op.name]
 
 
-def run(graph: IntGraph, codes: Codes) -> dict[str, Codes]:
+def run(graph: IntGraph, codes: Codes, first: int = 0) -> dict[str, Codes]:
     """The codes of the head's outputs, and of the raw ones as ``members``.
 
     After its samples, each output has the positions of a map (1 for a vector), then any channels.
+    ``first`` is the count of inputs since the reset, on which Bayesian layers' noise depends.
     """
-    return outputs(graph, raw_outputs(graph, codes))
+    return outputs(graph, raw_outputs(graph, codes, first))
 
 
-def raw_outputs(graph: IntGraph, codes: Codes, step: Step = apply) -> Codes:
-    raw = next(value for name, value in trace(graph, codes, step) if name == graph.head.source)
+def raw_outputs(graph: IntGraph, codes: Codes, first: int = 0, step: Step = apply) -> Codes:
+    tensors = trace(graph, codes, first, step)
+    raw = next(value for name, value in tensors if name == graph.head.source)
     return raw.reshape(*raw.shape[:2], -1, raw.shape[-1])
 
 

@@ -7,7 +7,8 @@ from typing import assert_never
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tinyde_hls.golden.arithmetic import evaluate, exact_type, rescale
+from tinyde_hls.golden.arithmetic import evaluate, exact_type, rescale, round_shift
+from tinyde_hls.golden.noise import normal_codes
 from tinyde_hls.golden.recurrence import run_lstm
 from tinyde_hls.ir import int_graph as ops
 from tinyde_hls.ir.arrays import Array, Codes
@@ -15,8 +16,10 @@ from tinyde_hls.ir.formats import Range
 from tinyde_hls.ir.window import Window
 
 
-def apply(op: ops.Op, inputs: Sequence[Codes], source: ops.Tensor, result: ops.Tensor) -> Codes:
-    """``source`` describes the first of the ``inputs``."""
+def apply(
+    op: ops.Op, inputs: Sequence[Codes], source: ops.Tensor, result: ops.Tensor, first: int = 0
+) -> Codes:
+    """``source`` describes the first of the ``inputs``. ``first`` inputs came before these."""
     x, other = inputs[0], inputs[-1]
     match op:
         case ops.Dot():
@@ -41,6 +44,11 @@ def apply(op: ops.Op, inputs: Sequence[Codes], source: ops.Tensor, result: ops.T
             return x * other if op.multiplies else x + other
         case ops.Append():
             return np.concatenate([x, other], axis=-1)
+        case ops.Sample():
+            noise = evaluate(op.root, other) * normal_codes(
+                op.key, first, (op.members, *x.shape[1:])
+            )
+            return x + round_shift(noise << max(-op.shift, 0), max(op.shift, 0))
         case _:
             assert_never(op)
 

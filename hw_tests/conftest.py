@@ -42,6 +42,7 @@ class Bench:
         interval=None,
         first_needs=1,
         capacity=None,
+        counts_frames=False,
     ):
         """By default, the latency is the kernel's and the busiest port moves a word a cycle."""
         lengths = [len(words) for words in (inputs | outputs).values()]
@@ -49,7 +50,15 @@ class Bench:
         latency = parameters.latency if latency is None else latency
         interval = max(lengths) // frames if interval is None else interval
         job = StreamJob(
-            inputs, outputs, masks or {}, frames, interval, latency, first_needs, capacity
+            inputs,
+            outputs,
+            masks or {},
+            frames,
+            interval,
+            latency,
+            first_needs,
+            capacity,
+            counts_frames,
         )
         self._run("stream_bench.streams", job, parameters, tables)
 

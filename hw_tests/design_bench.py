@@ -43,10 +43,10 @@ async def reset_in_mid_frame(dut: Any) -> None:
 @cocotb.test()
 async def malformed_frames(dut: Any) -> None:
     harness, job = await _start(dut)
-    first, good = job.frames[0], (job.frames[1], job.results[1])
+    first, good = job.frames[:2]
     late = job.frames[:2].ravel()[: len(first) + 3 * harness.sources["x"].byte_lanes]
-    early = [(first[: job.short_bytes], job.short_result)] if job.short_bytes else []
-    await _exchange(harness, job, [*early, good, (late, job.long_result), good])
+    frames = [first[: job.short_bytes], good] * (job.short_bytes > 0) + [late, good]
+    await _exchange(harness, job, [*zip(frames, job.malformed_results, strict=True)])
 
 
 async def _start(dut: Any) -> tuple[Harness, DesignJob]:

@@ -20,8 +20,7 @@ class DesignJob:
     frames: Array
     results: Array
     short_bytes: int  # where to cut the first frame; 0 if it has a single beat
-    short_result: Array
-    long_result: Array  # of the first frame, with its TLAST late
+    malformed_results: Array  # of the first frame cut, then with a late TLAST; the second between
     interval: int
     patience: int
 
@@ -50,6 +49,7 @@ class StreamJob:
     latency: int  # of the first output port's first word
     first_needs: int  # how many words of the first input port that word waits for
     capacity: int | None  # how many it takes while nothing is read, if it promises a number
+    counts_frames: bool  # so the same words give the same results only after a reset
 
 
 @dataclass(frozen=True)

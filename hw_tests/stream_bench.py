@@ -30,6 +30,8 @@ async def streams(dut: Any) -> None:
         await bench.exchange_on_time()
     for name, (sources, sinks) in STALLS.items():
         with _phase(name):
+            if job.counts_frames:
+                await bench.harness.reset()
             bench.harness.stall(sources=sources, sinks=sinks, long_stall=bench.frame_cycles)
             await bench.exchange(job.frames)
     with _phase("reset while full"):

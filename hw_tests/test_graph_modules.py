@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from tinyde_hls.golden import noise
 from tinyde_hls.golden.arithmetic import evaluate, round_shift
 from tinyde_hls.golden.operators import apply
 from tinyde_hls.hw_tests.words import draw, pack
@@ -13,13 +14,15 @@ from tinyde_hls.ir.int_graph import (
     Gather,
     Lookup,
     Recurrence,
+    Sample,
     Taps,
     Tensor,
     Total,
     result_tensor,
 )
+from tinyde_hls.ir.noise import QUANTILES
 from tinyde_hls.schedule.devices import XC7
-from tinyde_hls.schedule.kernels import CurveShape
+from tinyde_hls.schedule.kernels import CurveShape, SampleUnit
 from tinyde_hls.schedule.operator_options import operator_options
 from tinyde_hls.schedule.options import Datapath
 from tinyde_hls.schedule.records import Table
@@ -83,6 +86,52 @@ def test_lookup(bench, generator, bits):
     curve = Curve.evenly_through(lambda at: draw(generator, Range(-100, 100), at.shape), bits)
     tensor = Tensor(MEMBERS, (2, 4), 2, Range.of_width(bits, signed=True))
     check(bench, generator, Lookup("", "", curve), [tensor], 1)
+
+
+@pytest.mark.module("tde_gaussian")
+def test_gaussian(bench, generator):
+    words = generator.integers(0, 1 << 32, 1 << 20, dtype=np.uint32)
+    values = noise.draw(words)
+    # Each value that a million words give, so the far tails too.
+    rows = np.unique(values, return_index=True)[1]
+    bench.pipeline(
+        {},
+        {"word": words[rows].tolist()},
+        {"value": (values[rows] % 256).tolist()},
+        latency=7,
+        tables=[Table("quantiles", QUANTILES[:, None], 7, signed=False)],
+    )
+
+
+@pytest.mark.module("tde_sample")
+@pytest.mark.parametrize(("width", "turns", "shift"), [(2, 1, 3), (1, 2, -2)])
+def test_sample(bench, generator, width, turns, shift):
+    mean, variance = (Tensor(MEMBERS, (1, 2), 4, r) for r in (Range(-900, 900), Range(0, 4095)))
+    op = Sample(
+        "", "a", "b", Curve.through(lambda at: 4 * np.sqrt(at), 12, 3, 0), shift, 77, MEMBERS
+    )
+    result = result_tensor(op, mean, variance)
+    options = operator_options(op, [mean, variance], result, Datapath(LANES, XC7, unrolled=False))
+    kernel = next(
+        kernel
+        for option in options
+        for kernel, _ in option.steps
+        if isinstance(kernel, SampleUnit) and (kernel.items, kernel.turns) == (width, turns)
+    )
+    inputs = [draw(generator, t.range, (MEMBERS, FRAMES, 1, 2, 4)) for t in (mean, variance)]
+
+    def in_turns(codes, bits):
+        split = codes.reshape(-1, LANES, FRAMES * 2, 4 // width, width)
+        return pack(split.transpose(2, 0, 3, 1, 4), bits, kernel.lanes * width)
+
+    bench.streams(
+        kernel,
+        {"in_data": in_turns((inputs[0] << 12) + inputs[1], mean.range.bits + 12)},
+        {"out_data": in_turns(apply(op, inputs, mean, result), result.range.bits)},
+        frames=FRAMES,
+        tables=kernel_tables(op, kernel, None),
+        counts_frames=True,
+    )
 
 
 def taps(positions, weights):

@@ -1,11 +1,15 @@
 """Random ensembles for the compiler's tests, and the way from one to a design."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from torch import nn
 
 import tinyde_hls
 from tinyde_hls import Dataset, EnsembleNorm
+from tinyde_hls.frontend.checkpoint import read_checkpoint, write_checkpoint
+from tinyde_hls.ir.float_graph import Conv, Linear
 
 
 def inputs(shape, count=64, seed=0):
@@ -33,6 +37,20 @@ def compile_module(module, x, folder, *, head="logits", **options):
     """The design's folder."""
     checkpoint = tinyde_hls.save(module, folder / "model.pt", calibration=x, head=head)
     return tinyde_hls.generate(checkpoint, folder / "build", **options).path
+
+
+def bayesian_checkpoint(build, x, folder, *, samples=4, head="logits"):
+    """A random network, with an alpha of its own for every weight."""
+    path = tinyde_hls.save(random_ensemble(build, x, 1), folder / "b.pt", calibration=x, head=head)
+    model, random = read_checkpoint(path), np.random.default_rng(0)
+    nodes = tuple(
+        replace(node, alpha=random.uniform(0.01, 0.5, node.weight.shape).astype(np.float32))
+        if isinstance(node, Conv | Linear)
+        else node
+        for node in model.graph.nodes
+    )
+    write_checkpoint(replace(model, graph=replace(model.graph, nodes=nodes, members=samples)), path)
+    return path
 
 
 def eager_members(module, x):

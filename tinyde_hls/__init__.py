@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from tinyde_hls.commands.export import export
     from tinyde_hls.commands.generate import generate
     from tinyde_hls.commands.predict import predict
+    from tinyde_hls.commands.prune import prune
     from tinyde_hls.commands.report import report
     from tinyde_hls.commands.search_bits import search_bits
     from tinyde_hls.commands.synth import synth
@@ -41,6 +42,7 @@ __all__ = [
     "export",
     "generate",
     "predict",
+    "prune",
     "report",
     "save",
     "search_bits",

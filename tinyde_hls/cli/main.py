@@ -43,6 +43,9 @@ def _run(command: str, arguments: dict[str, Any]) -> bool:
     match command:
         case "generate":
             _show_design(result)
+        case "prune":
+            _show(result.table())
+            print(f"{result.summary()} Wrote {result.path} and {result.page}.")
         case "predict":
             print(f"Wrote {arguments['output']}: {', '.join(result)}.")
             if "latency_cycles" in result:

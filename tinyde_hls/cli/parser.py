@@ -28,6 +28,7 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, summary, add_arguments in (
         ("train", "train an ensemble and write its checkpoint", _train),
+        ("prune", "remove whole filters from a trained model", _prune),
         ("generate", "compile a model to C++ and Verilog", _generate),
         ("predict", "run a design or a model on data", _predict),
         ("verify", "check the C++ and the Verilog against the golden model", _verify),
@@ -52,22 +53,34 @@ def _train(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", required=True, metavar="FILE", help="the checkpoint to write")
     add("--mode", choices=("single-shot", "two-phase"), help="default: single-shot")
     add("--ensemble-last", type=int, metavar="K", help="members differ only in the last K norms")
-    add("--recipe", choices=("default", "cifar"), help="cifar: 200 epochs of SGD, shifts and flips")
-    add("--gpu", action="store_true", help="train on the CUDA device")
+    add("--bayesian", action="store_true", help="Gaussian weights, with --M samples as members")
+    _recipe(parser)
     add("--resume", action="store_true", help="keep the state of each epoch, and go on from it")
     add("--epochs", type=int, metavar="N", help="default: chosen from the size of the data")
-    add("--seed", type=int, metavar="N", help="default: 0")
     add("--window", type=int, metavar="STEPS", help="forecast a CSV time series from so many steps")
     add("--ignore-label", type=int, metavar="N", help="pixels that segmentation leaves out")
-    add("--calibrate", type=float, metavar="SHARE", help="of rows to hold out; 0 for none")
     add("--bits", type=int, metavar="N", help="fine-tune --from with the rounding of this width")
     _layer_bits(parser)
-    add = parser.add_argument_group("making the members differ").add_argument
-    add("--augment", nargs="+", action="extend", metavar="NAME", help="shift, flip or noise")
     add("--bootstrap", action="store_true", help="each member draws its rows with replacement")
     kinds = "of the added members, in turn: batch, layer, instance or group"
     add("--norms", nargs="+", action="extend", metavar="KIND", help=kinds)
-    add("--outliers", type=float, metavar="WEIGHT", help="of a loss for agreeing on made-up inputs")
+    _model_options(parser)
+
+
+def _prune(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", nargs="+", metavar="MODEL", help="a model file, or one for each member")
+    _data(parser, "labelled training data", required=True)
+    add("-o", "--output", required=True, metavar="FILE", help="the checkpoint to write")
+    add("--ratio", type=float, metavar="R", help="the share of parameters to remove; default: 0.5")
+    add("--rounds", type=int, metavar="N", help="of penalty, cut and fine-tuning; default: 3")
+    add("--epochs", type=int, metavar="N", help="of each phase; default: a third of train's")
+    add("--l1", type=float, metavar="WEIGHT", help="of the penalty on all weights")
+    add("--capped-l1", type=float, metavar="WEIGHT", help="of the penalty on weak filters")
+    measured = "labelled data to measure each round on; default: some training rows"
+    add("--validation", nargs="+", action="extend", metavar="F", help=measured)
+    _foreign(parser)
+    _recipe(parser)
     _model_options(parser)
 
 
@@ -87,6 +100,7 @@ def _generate(parser: argparse.ArgumentParser) -> None:
     add("--outputs", choices=("summary", "all"), help="all adds each member's raw output")
     add("--coverage", type=float, metavar="SHARE", help="flag all but this share of inputs")
     add("--reject-on", metavar="SCORE", help="default: entropy, or variance in regression")
+    add("--seed", type=int, metavar="N", help="of a Bayesian model's noise; default: its own")
     _model_options(parser)
 
 
@@ -97,6 +111,7 @@ def _predict(parser: argparse.ArgumentParser) -> None:
     engines = ("float", "golden", "cpp", "rtl", "cim")
     add("--engine", choices=engines, help="default: golden for a design, float for a model")
     add("-o", "--output", required=True, metavar="FILE", help="the .npz to write")
+    add("--matrices", action="store_true", help="add the aleatoric and epistemic matrices")
     add = parser.add_argument_group("options of --engine cim").add_argument
     add("--dac-bits", type=int, metavar="N", help="default: an ideal converter")
     add("--adc-bits", type=int, metavar="N", help="default: an ideal converter")
@@ -174,6 +189,16 @@ def _data(parser: argparse.ArgumentParser, purpose: str, *, required: bool = Fal
     described = f"{purpose} (.npz, .npy or CSV)"
     add("--data", nargs="+", action="extend", required=required, metavar="F", help=described)
     add("--target", metavar="COLUMN", help="a CSV's label column; default: the last")
+
+
+def _recipe(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--recipe", choices=("default", "cifar"), help="cifar: 200 epochs of SGD, shifts and flips")
+    add("--gpu", action="store_true", help="train on the CUDA device")
+    add("--seed", type=int, metavar="N", help="default: 0")
+    add("--calibrate", type=float, metavar="SHARE", help="of rows to hold out; 0 for none")
+    add("--augment", nargs="+", action="extend", metavar="NAME", help="shift, flip or noise")
+    add("--outliers", type=float, metavar="WEIGHT", help="of a loss for agreeing on made-up inputs")
 
 
 def _layer_bits(parser: argparse.ArgumentParser) -> None:

@@ -21,6 +21,11 @@ def check_choice(option: str, value: str, choices: Sequence[str]) -> None:
         raise InputError(f"There is no {option} {value!r}. Use one of {', '.join(choices)}.")
 
 
+def check_seed(seed: int) -> None:
+    if not 0 <= seed < 2**64:
+        raise InputError(f"The seed {seed} is out of range; give one from 0 to 2**64 - 1.")
+
+
 @contextmanager
 def writing(path: Path) -> Iterator[Path]:
     """As ``replacing``, with a failure put in the user's terms."""

@@ -11,7 +11,7 @@ from rich.box import SIMPLE_HEAD
 from rich.table import Column, Table
 from rich.text import Text
 
-from tinyde_hls.commands.arguments import File, Files, as_paths, check_choice
+from tinyde_hls.commands.arguments import File, Files, as_paths, check_choice, check_seed
 from tinyde_hls.data import Data, Dataset, Signature, read_data_for
 from tinyde_hls.design.description import Settings, width_span
 from tinyde_hls.design.folder import MODEL, write_design
@@ -98,6 +98,7 @@ def generate(
     outputs: str = "summary",
     coverage: float | None = None,
     reject_on: str | None = None,
+    seed: int | None = None,
     options: ModelOptions | None = None,
 ) -> Generated:
     """Compile a model file, or one file for each member, into the design folder ``output``.
@@ -106,7 +107,7 @@ def generate(
     labels, it also trains the members that the model lacks. A failure leaves ``output`` as it was.
 
     With ``coverage``, the kernel flags the inputs whose score ``reject_on`` is highest, and accepts
-    that share of inputs like the calibration's.
+    that share of inputs like the calibration's. ``seed`` replaces that of a Bayesian model's noise.
     """
     paths, folder = as_paths(model), Path(output)
     check_bits(bits)
@@ -122,7 +123,10 @@ def generate(
     source = load_model(paths, options or ModelOptions(), data=data, target=target)
     members = members or source.graph.members
     check_folding(members, lanes, interval)
-    missing = members > source.graph.members
+    if seed is not None:
+        check_seed(seed)
+        source = replace(source, graph=replace(source.graph, seed=seed))
+    missing = members > source.graph.members and not source.graph.is_bayesian
     dataset = None
     if data is not None:
         signature = Signature.of(source)

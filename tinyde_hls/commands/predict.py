@@ -34,12 +34,14 @@ def predict(
     engine: str | None = None,
     target: str | None = None,
     crossbar: Crossbar | None = None,
+    matrices: bool = False,
     options: ModelOptions | None = None,
 ) -> dict[str, Array]:
     """The outputs of a design folder or a model for ``data``, also written to ``output`` if given.
 
     The engine is "golden" by default for a design, and always "float" for a model. "cim" runs on
-    ``crossbar``, which is ideal by default.
+    ``crossbar``, which is ideal by default. ``matrices`` adds ``aleatoric_matrix`` and
+    ``epistemic_matrix``, computed in float from the members' outputs.
     """
     paths = as_paths(source)
     is_design = len(paths) == 1 and paths[0].is_dir()
@@ -52,19 +54,30 @@ def predict(
 
     if is_design:
         design = open_design(paths[0])
-        x = read_data_for(data, design.signature, target=target, labels="ignored").x
+        if matrices and engine in ("cpp", "rtl") and "members" not in design.output_port.slots:
+            raise InputError(
+                "--matrices needs each member's output, which this kernel does not send. Generate "
+                "it with --outputs all, or use --engine golden."
+            )
+        signature = design.signature
+        x = read_data_for(data, signature, target=target, labels="ignored").x
         results = run_design(design, x, engine, crossbar)
     elif engine == "float":
         from tinyde_hls.frontend.load import load_model  # torch loads only when it is needed
 
         model = load_model(paths, options or ModelOptions(), data=data, target=target)
-        x = read_data_for(data, Signature.of(model), target=target, labels="ignored").x
+        signature = Signature.of(model)
+        x = read_data_for(data, signature, target=target, labels="ignored").x
         results = run_float(model, x)
     else:
         raise InputError(
             f"--engine {engine} needs a design folder, and {paths[0]} is not one. "
             "Run `tinyde-hls generate` first, or use --engine float."
         )
+    if matrices:
+        from tinyde_hls.reporting import uncertainty  # scipy loads only when it is needed
+
+        results |= uncertainty.matrices(results, signature.task)
     if output is not None:
         with writing(Path(output)) as partial, partial.open("wb") as file:
             np.savez(file, allow_pickle=False, **results)
@@ -82,7 +95,7 @@ def run_design(
             graph, x, ProgrammedArray(graph, crossbar or Crossbar(), design.samples).run
         )
     if engine == "float":
-        return run_float(float_model(design), x, graph)
+        return run_float(float_model(design), x, graph=graph)
     kind = CppSimulator if engine == "cpp" else RtlSimulator
     with tempfile.TemporaryDirectory() as workspace:
         simulator = kind(design, Path(workspace), len(x))
@@ -103,13 +116,16 @@ def float_model(design: Design) -> Model:
     return replace(model, graph=take_members(model.graph, design.graph.members))
 
 
-def run_float(model: Model, x: Array, graph: IntGraph | None = None) -> dict[str, Array]:
+def run_float(
+    model: Model, x: Array, first: int = 0, graph: IntGraph | None = None
+) -> dict[str, Array]:
     """With the reject flag of ``graph``, if it has one."""
     from tinyde_hls.nn.run import run_members  # as above
     from tinyde_hls.reporting.uncertainty import float_outputs
 
     def compute(rows: slice) -> dict[str, Array]:
-        return float_outputs(run_members(model, x[rows]), model.head, model.targets)
+        members = run_members(model, x[rows], first + rows.start)
+        return float_outputs(members, model.head, model.targets)
 
     results = gather(len(x), _FLOAT_BATCH, compute)
     return results | ({"reject": rejected(graph, results)} if graph and graph.reject else {})

@@ -83,12 +83,16 @@ def read_foreign(ood: Files, signature: Signature, target: str | None) -> dict[s
 
 
 def condensed_run(
-    run: Callable[[Array], Outputs], signature: Signature, members: int, x: Array, y: Array | None
+    run: Callable[[Array, int], Outputs],
+    signature: Signature,
+    members: int,
+    x: Array,
+    y: Array | None,
 ) -> Outputs:
     """In batches, so that the members' outputs at every pixel are never all in memory."""
     outputs = members * signature.outputs * prod(signature.map_shape)
     parts = batches(len(x), max(1, _OUTPUTS_PER_BATCH // outputs))
-    return condensed(signature.task, (run(x[part]) for part in parts), y)
+    return condensed(signature.task, (run(x[part], part.start) for part in parts), y)
 
 
 def _checksum(arrays: Iterable[Array | None]) -> str:

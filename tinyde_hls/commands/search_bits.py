@@ -2,31 +2,30 @@
 
 import logging
 import shlex
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
 from rich.table import Table
 
 from tinyde_hls.commands.arguments import Files, as_paths
+from tinyde_hls.commands.assessing import assess
 from tinyde_hls.commands.predict import run_float
-from tinyde_hls.commands.report import condensed_run, read_foreign
+from tinyde_hls.commands.report import read_foreign
 from tinyde_hls.data import Data, Signature, read_data_for
 from tinyde_hls.engines.batches import run_golden
 from tinyde_hls.errors import InputError
 from tinyde_hls.frontend.checkpoint import calibration_sample
 from tinyde_hls.frontend.load import load_model
 from tinyde_hls.frontend.options import ModelOptions
-from tinyde_hls.ir.arrays import Array
+from tinyde_hls.ir.counts import products_by_layer
+from tinyde_hls.nn.norm import check_member_count
 from tinyde_hls.passes.pipeline import prepare
 from tinyde_hls.quantize.lowering import quantize
-from tinyde_hls.quantize.search import cost, narrowest_widths, products_by_layer
+from tinyde_hls.quantize.search import cost, narrowest_widths
 from tinyde_hls.quantize.widths import check_bits
-from tinyde_hls.reporting import metrics
-from tinyde_hls.reporting.comparison import per_sample, telling_score
-from tinyde_hls.reporting.condensing import Outputs
 from tinyde_hls.reporting.limits import Figures, Limits, exceeded
-from tinyde_hls.reporting.quality import FIGURES, measure_quality
+from tinyde_hls.reporting.quality import FIGURES
 from tinyde_hls.reporting.shifts import shifted_sets
 from tinyde_hls.reporting.tables import Sheet, show, title
 
@@ -75,23 +74,18 @@ def search_bits(
     check_bits(bits)
     source = load_model(as_paths(model), options or ModelOptions(), data=data, target=target)
     members = source.graph.members if members is None else members
-    if not 1 <= members <= source.graph.members:
+    check_member_count(members)
+    if members > source.graph.members and not source.graph.is_bayesian:
         raise InputError(f"--M is {members}; the model has {source.graph.members}. Use 1 to that.")
     source, signature = replace(source, graph=prepare(source.graph, members)), Signature.of(source)
     dataset = read_data_for(data, signature, target=target, labels="required")
     foreign = read_foreign(ood, signature, target) or shifted_sets(dataset.x, None)
     samples = calibration_sample(dataset.x) if source.calibration is None else source.calibration
-    task, score = source.task, telling_score(source.task, members)
-
-    def measure(run: Callable[[Array], Outputs]) -> Figures:
-        outputs = partial(condensed_run, run, signature, members)
-        known = outputs(dataset.x, dataset.y)
-        others = (per_sample(score, outputs(x, None)) for x in foreign.values())
-        aurocs = [metrics.auroc(per_sample(score, known), other) for other in others]
-        return measure_quality(task, known, dataset.y).figures | {"auroc": metrics.mean_of(aurocs)}
-
+    measure = partial(
+        assess, signature=signature, members=members, dataset=dataset, foreign=foreign
+    )
     exact = measure(partial(run_float, source))
-    usual = (name for name in (FIGURES[task][0], "auroc") if exact[name] is not None)
+    usual = (name for name in (FIGURES[source.task][0], "auroc") if exact[name] is not None)
     limits = {name: _DEFAULT_LIMITS[name] for name in usual} | dict(max_loss)
     exceeded(limits, exact, exact, "The model")  # refuse a bad limit before any search
     trials: dict[tuple[int, ...], Figures] = {}

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from tinyde_hls.commands.arguments import File, Files, as_paths
+from tinyde_hls.commands.arguments import File, Files, as_paths, check_seed
 from tinyde_hls.data import Data, Dataset, Signature, fit_shape, read_data, read_data_for
 from tinyde_hls.data.names import listed
 from tinyde_hls.errors import InputError
@@ -41,12 +41,13 @@ def train(
     source: Files | None = None,
     mode: str = "single-shot",
     ensemble_last: int | None = None,
+    bayesian: bool = False,
     recipe: str = "default",
     epochs: int | None = None,
     augment: Sequence[str] = (),
     bootstrap: bool = False,
     norms: Sequence[str] = (),
-    outliers: float = 0.0,
+    outliers: float | None = None,
     calibrate: float | None = None,
     bits: int | None = None,
     layer_bits: Mapping[str, int] | Iterable[tuple[str, int]] = (),
@@ -62,7 +63,8 @@ def train(
 
     It starts from new weights of the architecture ``arch`` (short for ``options.arch``), or from
     the model in ``source``. "single-shot" trains everything together. "two-phase" trains one
-    network, or takes the source as it is, and then only the norms of the other members.
+    network, or takes the source as it is, and then only the norms of the other members. A
+    ``bayesian`` network has Gaussian weights instead, and its samples are the members.
 
     ``augment``, ``bootstrap``, ``norms`` and ``outliers`` make the members differ. ``calibrate`` is
     a share of the rows to hold out, for the temperature or the variance. A new regressor's variance
@@ -81,8 +83,9 @@ def train(
         options = _for_a_series(options)
     path = Path(output)
     plan = Recipe(epochs, tuple(augment), bootstrap, tuple(norms), outliers, recipe, gpu)
-    course, widths = Course(members, mode, ensemble_last, source is None, seed), dict(layer_bits)
-    _check_arguments(members, mode, seed)
+    course = Course(members, mode, ensemble_last, source is None, seed, bayesian)
+    _check_arguments(course, plan)
+    widths = dict(layer_bits)
     if bits is not None or widths:
         bits = _DEFAULT_BITS if bits is None else bits
         _check_rounding(bits, source, mode)
@@ -100,15 +103,14 @@ def train(
         dataset, held = held_out(model, dataset, share) if share else (dataset, None)
         # The default's few held-out rows would give too narrow ranges, above all in a series.
         samples = calibration_sample((held if held and calibrate else dataset).x, seed)
-        if norms and members <= model.graph.members:
+        if norms and members <= (1 if model.graph.is_bayesian else model.graph.members):
             raise InputError(
                 f"--norms sets the kinds of added members, and --M {members} adds none; raise --M."
             )
         snapshots = variant = None
         if resume:
             choices = repr((replace(plan, gpu=False), course, trials, bits, widths))
-            state = path.with_name(f"{path.name}.resume")
-            snapshots = Snapshots(state, model.graph, dataset, choices)
+            snapshots = Snapshots(path, model.graph, dataset, choices)
         if bits is not None:
             variant = partial(RoundingModule, samples=samples, bits=bits, layer_bits=widths)
         model = course.run(
@@ -121,12 +123,21 @@ def train(
     return path
 
 
-def _check_arguments(members: int, mode: str, seed: int) -> None:
-    check_member_count(members)
-    if mode not in _MODES:
-        raise InputError(f"There is no training mode {mode!r}; use {' or '.join(_MODES)}.")
-    if not 0 <= seed < 2**64:
-        raise InputError(f"The seed {seed} is out of range; give one from 0 to 2**64 - 1.")
+def _check_arguments(course: Course, recipe: Recipe) -> None:
+    check_member_count(course.members)
+    check_seed(course.seed)
+    if course.mode not in _MODES:
+        raise InputError(f"There is no training mode {course.mode!r}; use {' or '.join(_MODES)}.")
+    for_norms = {
+        "--mode two-phase": course.mode != "single-shot",
+        "--ensemble-last": course.last is not None,
+        "--norms": recipe.norms,
+        "--bootstrap": recipe.bootstrap,
+    }
+    for option in (option for option, given in for_norms.items() if given and course.bayesian):
+        raise InputError(
+            f"{option} is for members with their own norms, and --bayesian has none; drop one."
+        )
 
 
 def _check_rounding(bits: int, source: Files | None, mode: str) -> None:

@@ -24,17 +24,17 @@ def gather(count: int, size: int, compute: Callable[[slice], dict[str, Array]]) 
     return results
 
 
-def run_golden(graph: IntGraph, x: Array) -> dict[str, Array]:
+def run_golden(graph: IntGraph, x: Array, first: int = 0) -> dict[str, Array]:
     """The golden model's outputs, with inputs and results in the user's units."""
-    return run_codes(graph, x, partial(golden.run, graph))
+    return run_codes(graph, x, partial(golden.run, graph), first)
 
 
 def run_codes(
-    graph: IntGraph, x: Array, run: Callable[[Codes], dict[str, Codes]]
+    graph: IntGraph, x: Array, run: Callable[[Codes, int], dict[str, Codes]], first: int = 0
 ) -> dict[str, Array]:
     """Does the host's share of the arithmetic around ``run``."""
 
     def compute(rows: slice) -> dict[str, Array]:
-        return decode(graph, run(encode(graph.input, x[rows])))
+        return decode(graph, run(encode(graph.input, x[rows]), first + rows.start))
 
     return gather(len(x), golden.batch_size(graph), compute)

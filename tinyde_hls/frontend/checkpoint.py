@@ -31,7 +31,11 @@ def write_checkpoint(model: Model, path: str | os.PathLike[str]) -> None:
     """Write the whole file or nothing: a failure leaves an earlier one as it was."""
     path = Path(path)
     check_output(path)
-    write_file({"format": FORMAT, "version": VERSION, "model": _encoded(model)}, path)
+    write_file(encode_checkpoint(model), path)
+
+
+def encode_checkpoint(model: Model) -> dict[str, Any]:
+    return {"format": FORMAT, "version": VERSION, "model": _encoded(model)}
 
 
 def check_output(path: Path) -> None:

@@ -61,10 +61,10 @@ def _fits(node: Node, shapes: dict[str, Shape], members: int) -> bool:
         return False
     match node:
         case Linear():
-            return node.weight.shape[1:] == shape and _bias_fits(node)
+            return node.weight.shape[1:] == shape and _others_fit(node)
         case Conv():
             taps = (shape[0] // node.groups, *node.window.size)
-            return len(shape) in (2, 3) and node.weight.shape[1:] == taps and _bias_fits(node)
+            return len(shape) in (2, 3) and node.weight.shape[1:] == taps and _others_fit(node)
         case MaxPool():
             return len(shape) in (2, 3)
         case Norm():
@@ -98,5 +98,9 @@ def _fits(node: Node, shapes: dict[str, Shape], members: int) -> bool:
             assert_never(node)
 
 
-def _bias_fits(node: Linear | Conv) -> bool:
-    return node.bias is None or node.bias.shape == node.weight.shape[:1]
+def _others_fit(node: Linear | Conv) -> bool:
+    alpha = node.alpha
+    alpha_fits = alpha is None or (
+        alpha.shape == node.weight.shape and 0 < alpha.min() <= alpha.max() <= 1
+    )
+    return bool(alpha_fits) and (node.bias is None or node.bias.shape == node.weight.shape[:1])

@@ -2,32 +2,37 @@
 
 from math import prod
 
-from tinyde_hls.ir.float_graph import Conv, FloatGraph, Linear, Lstm, Node, Norm
+from tinyde_hls.ir.float_graph import FloatGraph, Lstm, Node, Norm, Weighted, is_bayesian
 
 
 def parameters(graph: FloatGraph) -> int:
-    """All that is trained: weights, biases, and each member's gamma and beta."""
+    """All that is trained: weights and their alphas, biases, and each member's gamma and beta."""
     return sum(map(_parameters, graph.nodes))
 
 
 def multiply_adds(graph: FloatGraph) -> int:
-    """By weights, for one input and all members. The trunk counts once."""
-    shapes, copies, total = graph.shapes(), {graph.input_name: 1}, 0
+    return sum(products_by_layer(graph).values())
+
+
+def products_by_layer(graph: FloatGraph) -> dict[str, int]:
+    """The multiplications of each layer with weights, for one input. The trunk counts once."""
+    shapes, copies, products = graph.shapes(), {graph.input_name: 1}, {}
     for node in graph.nodes:
-        before = max(copies[source] for source in node.sources)
-        total += _weights(node) * prod(shapes[node.name][1:]) * before
-        copies[node.name] = max(before, len(node.kinds)) if isinstance(node, Norm) else before
-    return total
+        before = max(copies[name] for name in node.sources)
+        if isinstance(node, Weighted):
+            products[node.name] = _weights(node) * prod(shapes[node.name][1:]) * before
+        parts = is_bayesian(node) or (isinstance(node, Norm) and len(node.kinds) > 1)
+        copies[node.name] = graph.members if parts else before
+    return products
 
 
-def _weights(node: Node) -> int:
+def _weights(node: Weighted) -> int:
     if isinstance(node, Lstm):
         return node.input_weight.size + node.hidden_weight.size
-    return node.weight.size if isinstance(node, Linear | Conv) else 0
+    return node.weight.size * (2 if is_bayesian(node) else 1)
 
 
 def _parameters(node: Node) -> int:
-    if isinstance(node, Norm):
-        return node.gamma.size + node.beta.size
-    bias = node.bias if isinstance(node, Linear | Conv | Lstm) else None
-    return _weights(node) + (0 if bias is None else bias.size)
+    if isinstance(node, Weighted):
+        return _weights(node) + (0 if node.bias is None else node.bias.size)
+    return node.gamma.size + node.beta.size if isinstance(node, Norm) else 0

@@ -42,8 +42,11 @@ class Join(Layer):
 
 @dataclass(frozen=True, eq=False)
 class Linear(Layer):
+    """With ``alpha``, each weight is Gaussian, with the variance ``alpha * weight**2``."""
+
     weight: Reals  # [outputs, inputs]
     bias: Reals | None
+    alpha: Reals | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +55,7 @@ class Conv(Layer):
     bias: Reals | None
     window: Window
     groups: int = 1
+    alpha: Reals | None = None  # as in Linear
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,7 +160,12 @@ class FloatGraph:
     input_name: str
     input_shape: Shape
     nodes: tuple[Node, ...]
-    members: int
+    members: int  # with Bayesian layers, the number of samples
+    seed: int = 0  # of those layers' noise
+
+    @property
+    def is_bayesian(self) -> bool:
+        return any(map(is_bayesian, self.nodes))
 
     def shapes(self) -> dict[str, Shape]:
         """The shape of the input and of every node's result, by name."""
@@ -168,6 +177,10 @@ class FloatGraph:
     @property
     def output_shape(self) -> Shape:
         return self.shapes()[self.nodes[-1].name]
+
+
+def is_bayesian(node: Node) -> bool:
+    return isinstance(node, Linear | Conv) and node.alpha is not None
 
 
 def map_size(shape: Shape) -> Pair:

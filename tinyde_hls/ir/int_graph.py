@@ -14,6 +14,7 @@ from tinyde_hls.ir.curve import Curve
 from tinyde_hls.ir.float_graph import map_size
 from tinyde_hls.ir.formats import PROBABILITY_BITS, Range
 from tinyde_hls.ir.model import Standardization
+from tinyde_hls.ir.noise import NOISE
 from tinyde_hls.ir.window import Pair, Window
 
 
@@ -170,7 +171,17 @@ class Append(Join):
     """The channels of ``source``, then those of ``other``."""
 
 
-Op = Dot | Clamp | Rescale | Pool | Total | Gather | Lookup | Recurrence | Combine | Append
+@dataclass(frozen=True, eq=False)
+class Sample(Join):
+    """``source + round(root(other) * noise / 2**shift)``, with new noise for every member."""
+
+    root: Curve  # from a variance to its deviation
+    shift: int  # may be negative
+    key: int  # of the noise
+    members: int
+
+
+Op = Dot | Clamp | Rescale | Pool | Total | Gather | Lookup | Recurrence | Combine | Append | Sample
 
 
 @dataclass(frozen=True, eq=False)
@@ -287,6 +298,10 @@ def result_tensor(op: Op, x: Tensor, other: Tensor | None = None) -> Tensor:
             return replace(x, range=_combined_range(op, x.range, other.range))
         case Append():
             return replace(x, channels=x.channels + other.channels, range=x.range | other.range)
+        case Sample():
+            reach = int(op.root.knots.max()) * NOISE.range.high << max(-op.shift, 0)
+            reach = (reach >> max(op.shift, 0)) + 1
+            return replace(x, members=op.members, range=x.range + Range(-reach, reach))
         case _:
             assert_never(op)
 

@@ -48,6 +48,9 @@ def check_op(op: Op, inputs: Sequence[Tensor], result: Tensor, members: int) -> 
             fits = op.weight.shape == (hidden, 4, hidden) and x.size[0] == 1
         case ops.Combine():
             fits = replace(other, range=x.range) == x
+        case ops.Sample():
+            fits = replace(other, range=x.range) == x and not other.range.signed
+            fits = fits and op.members == members and 0 <= op.key < 1 << 31
         case ops.Append():
             fits = (other.members, other.size) == (x.members, x.size)
         case ops.Pool() | ops.Total() | ops.Lookup():

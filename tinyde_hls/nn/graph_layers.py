@@ -36,6 +36,7 @@ from tinyde_hls.ir.float_graph import (
 from tinyde_hls.ir.window import Window
 from tinyde_hls.nn.norm import EnsembleNorm
 
+_LEAST_VARIANCE = 1e-12  # the root has no gradient at 0
 _FUNCTIONS: dict[Function, Callable[[], nn.Module]] = {
     "hardsigmoid": nn.Hardsigmoid,
     "hardswish": nn.Hardswish,
@@ -51,7 +52,7 @@ def layer_of(node: Node, source_shape: Shape) -> nn.Module:
     """A module that takes a batch of each of the node's sources."""
     match node:
         case Linear():
-            return _Linear(node)
+            return WeightedLayer(node)
         case Conv():
             return _Conv(node)
         case Norm():
@@ -83,9 +84,10 @@ def layer_of(node: Node, source_shape: Shape) -> nn.Module:
 
 def with_parameters(node: Node, layer: nn.Module) -> Node:
     """The node with its layer's present parameters."""
-    if isinstance(node, Linear | Conv) and isinstance(layer, _Weighted):
+    if isinstance(node, Linear | Conv) and isinstance(layer, WeightedLayer):
         bias = None if layer.bias is None else to_array(layer.bias)
-        return replace(node, weight=to_array(layer.weight), bias=bias)
+        alpha = None if layer.log_alpha is None else to_array(layer.alpha)
+        return replace(node, weight=to_array(layer.weight), bias=bias, alpha=alpha)
     if isinstance(node, Lstm) and isinstance(layer, _Lstm):
         return replace(
             node,
@@ -109,19 +111,34 @@ def to_array(tensor: Tensor) -> Reals:
     return tensor.detach().to("cpu", torch.float32).numpy().copy()
 
 
-class _Weighted(nn.Module):
+class WeightedLayer(nn.Module):
+    """Of a Bayesian layer, a call gives the mean."""
+
     def __init__(self, node: Linear | Conv) -> None:
         super().__init__()
         self.weight = nn.Parameter(_to_tensor(node.weight))
         self.bias = None if node.bias is None else nn.Parameter(_to_tensor(node.bias))
+        # A vector, so that it does not decay as weights do.
+        alpha = None if node.alpha is None else _to_tensor(node.alpha).flatten()
+        self.log_alpha = None if alpha is None else nn.Parameter(alpha.log())
 
+    @property
+    def alpha(self) -> Tensor:
+        assert self.log_alpha is not None
+        return self.log_alpha.clamp(max=0).exp().view_as(self.weight)
 
-class _Linear(_Weighted):
     def forward(self, x: Tensor) -> Tensor:
-        return functional.linear(x, self.weight, self.bias)
+        return self._product(x, self.weight, self.bias)
+
+    def deviation(self, x: Tensor) -> Tensor:
+        variance = self._product(x * x, self.alpha * self.weight * self.weight, None)
+        return (variance + _LEAST_VARIANCE).sqrt()
+
+    def _product(self, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        return functional.linear(x, weight, bias)
 
 
-class _Conv(_Weighted):
+class _Conv(WeightedLayer):
     def __init__(self, node: Conv) -> None:
         super().__init__(node)
         # The convolution pads evenly without a copy, so only uneven padding is done beforehand.
@@ -132,11 +149,11 @@ class _Conv(_Weighted):
         )
         self.groups = node.groups
 
-    def forward(self, x: Tensor) -> Tensor:
+    def _product(self, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         window = self.window
         image = _padded_image(x, window, 0.0)
         y = functional.conv2d(
-            image, self.weight, self.bias, window.stride, self.padding, window.dilation, self.groups
+            image, weight, bias, window.stride, self.padding, window.dilation, self.groups
         )
         return y if x.dim() == 4 else y.squeeze(2)
 

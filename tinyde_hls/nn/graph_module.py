@@ -6,15 +6,23 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
-from tinyde_hls.ir.float_graph import FloatGraph, Norm
-from tinyde_hls.nn.graph_layers import layer_of, to_array, with_parameters
+from tinyde_hls.golden.noise import normal_codes
+from tinyde_hls.ir.float_graph import FloatGraph, Norm, map_size
+from tinyde_hls.ir.noise import NOISE, layer_key
+from tinyde_hls.nn.graph_layers import WeightedLayer, layer_of, to_array, with_parameters
 from tinyde_hls.nn.norm import EnsembleNorm
 
 __all__ = ["GraphModule", "to_array"]
 
 
 class GraphModule(nn.Module):
-    """Maps ``[B, ...]`` to ``[M, B, ...]``, computing the trunk once."""
+    """Maps ``[B, ...]`` to ``[M, B, ...]``, computing the trunk once.
+
+    Bayesian layers draw the kernel's own noise for the inputs from number ``first`` on, and torch's
+    while that is None.
+    """
+
+    first: int | None = None
 
     def __init__(self, graph: FloatGraph) -> None:
         super().__init__()
@@ -47,6 +55,10 @@ class GraphModule(nn.Module):
             if is_ensembled or len(inputs[0]) != len(inputs[-1]):
                 inputs = [self._for_every_member(one, batch) for one in inputs]
             values[node.name] = layer(*inputs)
+            if isinstance(layer, WeightedLayer) and layer.log_alpha is not None:
+                moments = values[node.name], layer.deviation(*inputs)
+                mean, deviation = (self._for_every_member(one, batch) for one in moments)
+                values[node.name] = mean + deviation * self._noise(node.name, mean, batch)
             yield node.name, values[node.name]
             for source in set(node.sources):
                 if self._last_reader[source] is node:
@@ -60,6 +72,15 @@ class GraphModule(nn.Module):
         """The graph with this module's present parameters."""
         nodes = map(with_parameters, self._graph.nodes, self.layers)
         return replace(self._graph, nodes=tuple(nodes))
+
+    def _noise(self, name: str, mean: Tensor, batch: int) -> Tensor:
+        rows = mean.movedim(1, -1)
+        if self.first is None:
+            return torch.randn(rows.shape, device=mean.device).movedim(-1, 1)
+        shape = (self.members, batch, *map_size(mean.shape[1:]), mean.shape[1])
+        codes = normal_codes(layer_key(self._graph.seed, name), self.first, shape)
+        noise: Tensor = torch.from_numpy(codes).to(mean) / 2**NOISE.fraction_bits
+        return noise.view(rows.shape).movedim(-1, 1)
 
     def _output(self, x: Tensor, batch: int) -> Tensor:
         last = self._graph.nodes[-1].name

@@ -15,19 +15,21 @@ from tinyde_hls.nn.graph_module import GraphModule
 _VALUES_PER_BATCH = 1 << 23
 
 
-def run_members(model: Model, x: Array) -> Reals:
+def run_members(model: Model, x: Array, first: int = 0) -> Reals:
     """Each member's raw outputs, float32 ``[M, N, ...]``, for inputs in the user's units."""
     graph = model.graph
     module = GraphModule(graph).eval()
     results = np.empty((graph.members, len(x), *graph.output_shape), np.float32)
     with torch.inference_mode():
         for rows in batches(len(x), rows_per_batch(graph)):
+            module.first = first + rows.start
             results[:, rows] = module(standardized(x[rows], model.inputs)).numpy()
     return results
 
 
 def layer_results(module: GraphModule, x: Tensor, names: Container[str]) -> dict[str, Reals]:
     """Of the named layers, as ``[M or 1, N, ...]``."""
+    module.first = 0
     with torch.inference_mode():
         results = ((name, y) for name, y in module.results(x, len(x)) if name in names)
         return {name: y.reshape(-1, len(x), *y.shape[1:]).numpy() for name, y in results}

@@ -7,7 +7,7 @@ from tinyde_hls.ir.float_graph import FloatGraph, Norm
 
 
 def take_members(graph: FloatGraph, members: int) -> FloatGraph:
-    """Keeps the first ``members`` members."""
+    """Keeps the first ``members`` members. A Bayesian graph has any number of samples."""
     nodes = (_first_rows(n, members) if isinstance(n, Norm) else n for n in graph.nodes)
     return replace(graph, nodes=tuple(nodes), members=members)
 
@@ -20,7 +20,8 @@ def find_trunk(graph: FloatGraph) -> FloatGraph:
     nodes = tuple(
         _first_rows(n, 1) if isinstance(n, Norm) and _is_shared(n) else n for n in graph.nodes
     )
-    if graph.members > 1 and not any(isinstance(n, Norm) and len(n.kinds) > 1 for n in nodes):
+    differ = graph.is_bayesian or any(isinstance(n, Norm) and len(n.kinds) > 1 for n in nodes)
+    if graph.members > 1 and not differ:
         raise InputError(
             f"The {graph.members} members are copies of one network, as no norm layer differs "
             "between them. Train them with `tinyde-hls train --from MODEL`, or use --M 1."

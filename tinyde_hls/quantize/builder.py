@@ -21,8 +21,8 @@ from tinyde_hls.quantize.weights import choose_steps, round_weights
 
 
 class Builder:
-    def __init__(self, members: int, bits: int, input_name: str) -> None:
-        self.members = members
+    def __init__(self, members: int, bits: int, input_name: str, seed: int) -> None:
+        self.members, self.seed = members, seed
         self.bits = bits  # of the layer that is being lowered
         self.ops: list[Op] = []
         self.readings: dict[str, Reading] = {}  # by float layer
@@ -120,10 +120,7 @@ class Builder:
         The gains and offsets of ``x`` (one row, not rectified) fold into weights and bias.
         """
         outputs = len(weight)
-        gain, offset = (
-            np.repeat(row.reshape(groups, 1, 1, -1), outputs // groups, axis=0)
-            for row in (x.gain, x.offset)
-        )
+        gain, offset = (by_output(row, outputs, groups) for row in (x.gain, x.offset))
         constant = (weight * offset).sum(axis=(1, 2, 3)) + (0 if bias is None else bias)
         rows = (weight * gain).reshape(outputs, -1)
         steps = choose_steps(rows, self.bits, power_of_two=not norm_follows)
@@ -143,3 +140,8 @@ class Builder:
             self.weight_steps[name] = steps[:, None, None, None] / np.abs(gain)
         op = Dot(name, x.name, codes.reshape(weight.shape), window, groups)
         return self.compute(op, steps, x, wide=True).scaled(1.0, constant)
+
+
+def by_output(row: Reals, outputs: int, groups: int) -> Reals:
+    """A value for each input channel, in the shape of a convolution's weights."""
+    return np.repeat(row.reshape(groups, 1, 1, -1), outputs // groups, axis=0)

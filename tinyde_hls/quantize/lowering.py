@@ -12,11 +12,13 @@ from tinyde_hls.ir import float_graph as layers
 from tinyde_hls.ir.arrays import Array, Reals, some_samples
 from tinyde_hls.ir.float_graph import FloatGraph, Node
 from tinyde_hls.ir.host import encode
-from tinyde_hls.ir.int_graph import ClassHead, Input, IntGraph, Pool, RegressionHead
+from tinyde_hls.ir.int_graph import ClassHead, Dot, Input, IntGraph, Pool, RegressionHead
 from tinyde_hls.ir.model import Model
+from tinyde_hls.ir.noise import layer_key
 from tinyde_hls.ir.verifier import check_graph
 from tinyde_hls.ir.window import Window
 from tinyde_hls.quantize import elementwise, gathers
+from tinyde_hls.quantize.bayesian import sampled
 from tinyde_hls.quantize.builder import Builder
 from tinyde_hls.quantize.calibration import choose_input, choose_raw_output
 from tinyde_hls.quantize.heads import class_head, regression_head
@@ -45,7 +47,7 @@ def quantize_with_steps(
     largest = graph.members * max(prod(shape) for shape in graph.shapes().values())
     samples = some_samples(samples, max(16, CALIBRATION_ELEMENTS // largest))
 
-    builder, readers = Builder(graph.members, bits, spec.name), _Readers(graph)
+    builder, readers = Builder(graph.members, bits, spec.name, graph.seed), _Readers(graph)
     values = {spec.name: builder.note(_input_value(model, spec, samples), spec.name)}
     for node in graph.nodes:
         builder.bits = widths[node.name]
@@ -100,19 +102,8 @@ def _lower(builder: Builder, node: Node, inputs: list[Value], readers: _Readers)
     x, other = inputs[0], inputs[-1]
     norm_follows = readers.norm_follows(node)
     match node:
-        case layers.Linear():
-            x = builder.operand(x, true_zero=False)
-            weight = node.weight.reshape(len(node.weight), x.tensor.channels, *x.tensor.size)
-            weight, window = weight.transpose(0, 2, 3, 1), Window(x.tensor.size)
-            return builder.dot(
-                node.name, x, weight, node.bias, window, 1, norm_follows=norm_follows
-            )
-        case layers.Conv():
-            x = builder.operand(x, true_zero=node.window.is_padded)
-            weight = node.weight.transpose(0, 2, 3, 1)
-            return builder.dot(
-                node.name, x, weight, node.bias, node.window, node.groups, norm_follows=norm_follows
-            )
+        case layers.Linear() | layers.Conv():
+            return _lower_weighted(builder, node, x, norm_follows=norm_follows)
         case layers.Norm():
             return lower_norm(builder, node, x)
         case layers.Relu():
@@ -147,6 +138,28 @@ def _lower(builder: Builder, node: Node, inputs: list[Value], readers: _Readers)
             return elementwise.concatenate(builder, node.name, x, other)
         case _:
             assert_never(node)
+
+
+def _lower_weighted(
+    builder: Builder, node: layers.Linear | layers.Conv, x: Value, *, norm_follows: bool
+) -> Value:
+    window, groups = Window(x.tensor.size), 1
+    if isinstance(node, layers.Conv):
+        window, groups = node.window, node.groups
+    # Squares need a true zero, and the mean shares a rescale that is due anyway.
+    squared = node.alpha is not None and not x.is_operand
+    x = builder.operand(x, true_zero=window.is_padded or squared)
+
+    def channels_last(array: Reals) -> Reals:
+        return array.reshape(len(array), -1, *window.size).transpose(0, 2, 3, 1)
+
+    weight = channels_last(node.weight)
+    mean = builder.dot(node.name, x, weight, node.bias, window, groups, norm_follows=norm_follows)
+    if node.alpha is None:
+        return mean
+    dot, variances = builder.ops[-1], channels_last(node.alpha) * np.square(weight, dtype=float)
+    assert isinstance(dot, Dot)
+    return sampled(builder, x, mean, dot, variances, layer_key(builder.seed, node.name))
 
 
 def _lower_head(builder: Builder, model: Model, x: Value) -> ClassHead | RegressionHead:

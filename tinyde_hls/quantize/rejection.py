@@ -43,8 +43,8 @@ def with_reject(graph: IntGraph, x: Array, coverage: float, score: str | None) -
             f"--coverage {coverage} needs {needed:,} inputs to find its threshold, and has "
             f"{len(rows):,}. {remedy} the coverage."
         )
-    parts = (rows[part] for part in batches(len(rows), golden.batch_size(graph)))
-    outputs = (golden.run(graph, encode(graph.input, x[part]))[score] for part in parts)
+    parts = batches(len(rows), golden.batch_size(graph))
+    outputs = (golden.run(graph, encode(graph.input, x[rows[p]]), p.start)[score] for p in parts)
     totals = np.sort(np.concatenate([codes.reshape(len(codes), -1).sum(1) for codes in outputs]))
     if totals[0] == totals[-1]:
         raise InputError(

@@ -1,27 +1,8 @@
 """Finds narrow widths for the layers, within what a caller accepts."""
 
 from collections.abc import Callable
-from math import prod
 
-from tinyde_hls.ir.float_graph import FloatGraph, Lstm, Norm, Weighted
 from tinyde_hls.quantize.widths import MIN_BITS
-
-
-def products_by_layer(graph: FloatGraph) -> dict[str, int]:
-    """The multiplications of each layer with weights, for one input. The trunk counts once."""
-    shapes, members, products = graph.shapes(), {graph.input_name: 1}, {}
-    for node in graph.nodes:
-        rows = len(node.kinds) if isinstance(node, Norm) else 1
-        members[node.name] = max(rows, *(members[name] for name in node.sources))
-        if isinstance(node, Weighted):
-            arrays = (
-                (node.input_weight, node.hidden_weight)
-                if isinstance(node, Lstm)
-                else (node.weight,)
-            )
-            weights = sum(array.size for array in arrays)
-            products[node.name] = weights * prod(shapes[node.name][1:]) * members[node.name]
-    return products
 
 
 def cost(products: dict[str, int], widths: dict[str, int]) -> int:

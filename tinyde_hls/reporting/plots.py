@@ -8,7 +8,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, PercentFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter
 
 from tinyde_hls.ir.arrays import Array, as_reals
 from tinyde_hls.reporting.report import Curves
@@ -108,6 +108,18 @@ def numbered_points(x: Mapping[str, Sequence[float]], y_title: str, y: Sequence[
         axes.set_xlim(0, 1.15 * max(*values, 1))
         axes.ticklabel_format(useOffset=False)
     return _svg(figure)
+
+
+def importances(layers: Sequence[Sequence[float]], threshold: float) -> bytes:
+    """A column of points for each layer, numbered from 1."""
+    figure, (axes,) = _panels(1, width=2)
+    for number, values in enumerate(map(np.sort, layers), 1):
+        places = number + np.linspace(-0.35, 0.35, len(values) + 2)[1:-1]
+        axes.scatter(places, values, 7, np.where(values > threshold, BLUE, ORANGE), linewidths=0)
+    axes.axhline(threshold, linestyle=":", color=GREY, label="Threshold")
+    axes.set(xlabel="Layer", ylabel="Importance of each filter", ylim=(0, None))
+    axes.xaxis.set_major_locator(MaxNLocator(20, integer=True, min_n_ticks=1))
+    return _svg(figure, legend_of=axes)
 
 
 def _picture(sample: Array) -> Array:

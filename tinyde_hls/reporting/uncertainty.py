@@ -1,9 +1,12 @@
 """The uncertainty head in float64: the reference that the fixed-point head is measured against."""
 
+from collections.abc import Mapping
+
 import numpy as np
+from scipy.special import softmax
 
 from tinyde_hls.ir.arrays import Array
-from tinyde_hls.ir.model import Head, Standardization
+from tinyde_hls.ir.model import Head, Standardization, Task
 from tinyde_hls.ir.units import members_in_user_units
 
 
@@ -20,6 +23,26 @@ def float_outputs(members: Array, head: Head, targets: Standardization | None) -
     else:
         scores = _pixel_scores(raw, head)
     return {"members": members_in_user_units(raw, head, targets), **scores}
+
+
+def matrices(outputs: Mapping[str, Array], task: Task) -> dict[str, Array]:
+    """[N, K, K, ...], whose traces are the scores; in regression, whose diagonals are."""
+    values, count = outputs["members"].astype(np.float64), outputs["mean"].shape[1]
+    if task == "regression":
+        values = values[:, :, :count]
+    else:
+        is_binary = values.shape[2] == 1
+        values = softmax(np.concatenate([0 * values, values], 2) if is_binary else values, axis=2)
+
+    def mean_outer(vectors: Array) -> Array:
+        return np.asarray(np.einsum("mnj...,mnk...->njk...", vectors, vectors) / len(vectors))
+
+    diagonal = outputs["aleatoric"] if task == "regression" else values.mean(axis=0)
+    aleatoric = np.einsum("nj...,jk->njk...", diagonal, np.eye(count))
+    return {
+        "aleatoric_matrix": aleatoric if task == "regression" else aleatoric - mean_outer(values),
+        "epistemic_matrix": mean_outer(values - _member_mean(values)),
+    }
 
 
 def _pixel_scores(maps: Array, head: Head) -> dict[str, Array]:

@@ -46,8 +46,13 @@ class AreaModel(Primitives):
                     unit.second_bits + 1 - unit.second_signed,
                 )
                 return self.multiplier(*operands) * unit.items
+            case k.SampleUnit():
+                return self._sample(unit)
             case k.CombineUnit():
-                return self.gates(unit.out_bits, 2 * unit.out_bits) * unit.items
+                return (
+                    self.gates(unit.out_bits * (not unit.first_shift), 2 * unit.out_bits)
+                    * unit.items
+                )
             case k.PoolUnit():
                 per_bit = 1 if unit.sums else 1.5
                 tree = self.gates(per_bit, 1) * (unit.items * unit.out_bits * unit.taps)
@@ -164,6 +169,13 @@ class AreaModel(Primitives):
         tables += self.table(unit.table_rows, entries * unit.shift_bits)
         tables += self.table(unit.table_rows, entries * unit.scale_bits) * multiplies
         return item * (unit.lanes * unit.items) + tables
+
+    def _sample(self, unit: k.SampleUnit) -> Area:
+        root = self.curve(unit.root, unit.deviation_bits)
+        held = self.gates(unit.mean_bits, unit.mean_bits + 2 * unit.deviation_bits)
+        generator = self.gates(330, 185) + self.rom(256, 7)
+        item = generator + self.multiplier(unit.deviation_bits + 1, 8) + self.logic(unit.out_bits)
+        return ((root + held) * unit.in_lanes + item * unit.lanes) * unit.items + self.logic(70)
 
     def _softmax(self, unit: k.Softmax) -> Area:
         bits = unit.fraction_bits + 1

@@ -309,6 +309,27 @@ class CombineUnit:
     second_signed: bool
     out_bits: int
     multiplies: bool
+    first_shift: int = 0
+
+
+@dataclass(frozen=True)
+class SampleUnit:
+    module: ClassVar = "sample"
+    latency: ClassVar = 11
+    lanes: int
+    in_lanes: int
+    items: int
+    turns: int
+    folds: int
+    vectors: int
+    mean_bits: int
+    mean_signed: bool
+    variance_bits: int
+    deviation_bits: int
+    shift: int
+    out_bits: int
+    key: int
+    root: CurveShape
 
 
 @dataclass(frozen=True)
@@ -494,6 +515,7 @@ Kernel = (
     | GatherUnit
     | LookupUnit
     | CombineUnit
+    | SampleUnit
     | ClampUnit
     | RescaleUnit
     | Select

@@ -66,7 +66,7 @@ def _send_times(stage: Stage, arrivals: list[Codes]) -> Codes:
             return _resampled(times, words)
         case k.Receive() | k.Widen() | k.Narrow() | k.Fork() | k.Slots() | k.LookupUnit():
             return _resampled(times, words)
-        case k.Repeat() | k.Digits() | k.Adders() | k.Horner() | k.Fifo():
+        case k.Repeat() | k.Digits() | k.Adders() | k.Horner() | k.Fifo() | k.SampleUnit():
             return _resampled(times, words)
         case _:
             assert_never(kernel)

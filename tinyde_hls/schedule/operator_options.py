@@ -33,6 +33,7 @@ from tinyde_hls.schedule.options import (
 )
 from tinyde_hls.schedule.records import MAX_WORD_ITEMS, Flow
 from tinyde_hls.schedule.rescale_options import rescale_options
+from tinyde_hls.schedule.sample_options import sample_options
 from tinyde_hls.schedule.unrolling import unrolled_options
 
 
@@ -58,6 +59,8 @@ def operator_options(op: Op, inputs: list[Tensor], y: Tensor, path: Datapath) ->
             return _pool_options(op, x, y, lanes)
         case ops.Rescale():
             return rescale_options(op, x, y, path)
+        case ops.Sample():
+            return sample_options(op, x, other, y, lanes)
         case ops.Gather():
             return _gather_options(op, x, y, lanes)
         case ops.Recurrence():

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from tinyde_hls.ir.formats import GUARD_BITS, Range
 from tinyde_hls.ir.int_graph import Rescale, Tensor
-from tinyde_hls.schedule.kernels import Narrow, RescaleUnit, Widen
-from tinyde_hls.schedule.line_buffers import repeat_step
-from tinyde_hls.schedule.options import Datapath, Option, Step, divisors, tensor_flow
+from tinyde_hls.schedule.kernels import RescaleUnit
+from tinyde_hls.schedule.member_steps import in_turns, to_passes
+from tinyde_hls.schedule.options import Datapath, Option, divisors, tensor_flow
 from tinyde_hls.schedule.unrolling import BoundedRescale
 
 HALF_STEP = 1 << GUARD_BITS - 1  # the stored shifts include it
@@ -17,13 +17,12 @@ def rescale_options(op: Rescale, x: Tensor, y: Tensor, path: Datapath) -> Iterat
     whole = _unit(op, x, y, path)
     for width in divisors(x.channels):
         reads, sends = tensor_flow(x, path.lanes, width), tensor_flow(y, path.lanes, width)
-        folds, passes = x.channels // width, sends.words // reads.words
+        folds = x.channels // width
         rows = whole.table_rows * folds
         kernel = replace(whole, items=width, folds=folds, table_rows=rows)
         if rows > 1:
             kernel = replace(kernel, product_cycles=max(1, kernel.product_cycles))
-        # Where the trunk ends, each pass needs the position again.
-        before: list[Step] = [repeat_step(reads, x.size, words=folds, times=passes)] * (passes > 1)
+        before = to_passes(reads, x, sends)
         yield Option(reads, (*before, (kernel, sends)))
 
         for turns in divisors(sends.lanes)[1:] if width == 1 else ():
@@ -37,12 +36,7 @@ def rescale_options(op: Rescale, x: Tensor, y: Tensor, path: Datapath) -> Iterat
                 table_rows=rows * turns,
                 product_cycles=max(1, kernel.product_cycles),
             )
-            turn = replace(sends, lanes=lanes, words=sends.words * turns)
-            split: Step = Narrow(1, lanes * x.range.bits, turns), replace(turn, range=x.range)
-            if reads.lanes == 1:
-                split = repeat_step(replace(reads, words=sends.words), x.size, words=1, times=turns)
-            rejoin = Widen(1, turn.bits, turns), sends
-            yield Option(reads, (*before, split, (shared, turn), rejoin))
+            yield Option(reads, (*before, *in_turns(shared, reads, x, sends, turns)))
 
 
 def _unit(op: Rescale, x: Tensor, y: Tensor, path: Datapath) -> RescaleUnit:

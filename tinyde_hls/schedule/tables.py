@@ -14,7 +14,9 @@ from tinyde_hls.ir.int_graph import (
     Recurrence,
     RegressionHead,
     Rescale,
+    Sample,
 )
+from tinyde_hls.ir.noise import NOISE, QUANTILES
 from tinyde_hls.schedule.gathers import gather_tables
 from tinyde_hls.schedule.kernels import (
     Adders,
@@ -30,6 +32,7 @@ from tinyde_hls.schedule.kernels import (
     LstmUnit,
     RegressionScores,
     RescaleUnit,
+    SampleUnit,
     Softmax,
 )
 from tinyde_hls.schedule.records import Table
@@ -63,6 +66,11 @@ def kernel_tables(
         case Lookup(), LookupUnit():
             tables_used = 2 if kernel.curve.share_bits else 1  # a plain table has no rises
             return _curve_tables("curve", op.curve, kernel.curve, kernel.out_bits)[:tables_used]
+        case Sample(), SampleUnit():
+            return [
+                *_curve_tables("root", op.root, kernel.root, kernel.deviation_bits),
+                Table("quantiles", QUANTILES[:, None], NOISE.range.bits - 1, signed=False),
+            ]
         case Clamp(), ClampUnit():
             rows = np.hstack([bound.reshape(kernel.folds, -1) for bound in (op.low, op.high)])
             return [Table("bounds", rows, kernel.in_bits + 1, signed=True)]

@@ -1,5 +1,6 @@
 """The order of a whole training: its phases, and how its uncertainty is calibrated."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -7,15 +8,17 @@ from functools import partial
 from tinyde_hls.data import Dataset
 from tinyde_hls.ir.model import Model
 from tinyde_hls.nn.graph_module import GraphModule
+from tinyde_hls.training.bayesian import means_of, with_variances
 from tinyde_hls.training.calibration import corrected, correction
-from tinyde_hls.training.fit import fit
+from tinyde_hls.training.fit import FINE_TUNING_PACE, fit
 from tinyde_hls.training.grow import add_members, norms_to_ensemble, resized
 from tinyde_hls.training.insertion import with_norms
 from tinyde_hls.training.recipe import LARGE_SET, Recipe
 from tinyde_hls.training.snapshots import Snapshots
 from tinyde_hls.training.trials import trained_after_trials
 
-_FINE_TUNING_PACE = 0.3
+_log = logging.getLogger("tinyde_hls")
+
 _FEWEST_TRIAL_ROWS = 100
 _LARGE_SET_SHARE = 0.05  # which it does not miss
 _SETTLED_SHARE = 0.1
@@ -28,6 +31,7 @@ class Course:
     last: int | None  # the count of norms to ensemble
     is_new: bool  # else the model comes trained
     seed: int
+    bayesian: bool
 
     def default_calibration(self, model: Model, rows: int) -> tuple[float, bool]:
         """The share of rows to hold out, and whether to run trials instead."""
@@ -47,8 +51,11 @@ class Course:
         snapshots: Snapshots | None,
     ) -> Model:
         """``held`` are rows to calibrate on. ``variant`` makes the module to train."""
-        model = with_norms(model, dataset.x)
-        norms_to_ensemble(model.graph, self.last)  # refuse a bad count before any training
+        if self.bayesian:
+            model = replace(model, graph=with_variances(model.graph, self.members, self.seed))
+        else:
+            model = with_norms(_plain(model), dataset.x)
+            norms_to_ensemble(model.graph, self.last)  # refuse a bad count before any training
         if model.head == "mean-variance" and (trials or held is not None):
             # Uncalibrated, a variance that settles on the training rows' errors is far too small.
             recipe = replace(recipe, settled=_SETTLED_SHARE)
@@ -68,10 +75,11 @@ class Course:
         recipe: Recipe,
     ) -> Model:
         if self.mode == "single-shot":
-            graph = resized(model.graph, self.members, self.last, recipe.norms)
-            model, pace = replace(model, graph=graph), 1.0 if self.is_new else _FINE_TUNING_PACE
-            module = variant(model) if variant else None
-            return fit(model, dataset, recipe, pace=pace, module=module, snapshots=snapshots)
+            if not self.bayesian:
+                graph = resized(model.graph, self.members, self.last, recipe.norms)
+                model = replace(model, graph=graph)
+            pace = 1.0 if self.is_new else FINE_TUNING_PACE
+            return fit(model, dataset, recipe, pace=pace, variant=variant, snapshots=snapshots)
         if self.is_new:
             model = fit(model, dataset, recipe, snapshots=snapshots)
         return add_members(
@@ -83,3 +91,10 @@ class Course:
             last=self.last,
             snapshots=snapshots,
         )
+
+
+def _plain(model: Model) -> Model:
+    if not model.graph.is_bayesian:
+        return model
+    _log.info("Starting from the Bayesian model's means; --bayesian would keep its variances")
+    return replace(model, graph=means_of(model.graph))

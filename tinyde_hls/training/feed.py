@@ -1,7 +1,7 @@
 """The batches that the members train on."""
 
 from collections.abc import Iterator
-from math import ceil
+from math import ceil, prod
 
 import torch
 from torch import Tensor
@@ -32,6 +32,7 @@ class Feed:
         if recipe.bootstrap:
             self._own_rows = torch.randint(rows, (members, rows))
         self.batches = ceil(rows / self._batch)  # in an epoch
+        self.examples = rows * prod(labels)  # each pixel of a map is one
 
     def epoch(self) -> Iterator[tuple[Tensor, Tensor]]:
         """Inputs and targets, as ``[M, B, ...]``. All members get the same outliers."""

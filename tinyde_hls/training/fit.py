@@ -1,6 +1,6 @@
 """The training loop."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from math import isfinite
@@ -17,12 +17,14 @@ from tinyde_hls.ir.model import Model
 from tinyde_hls.nn.graph_module import GraphModule
 from tinyde_hls.nn.norm import EnsembleNorm
 from tinyde_hls.nn.run import rows_per_batch
+from tinyde_hls.training.bayesian import divergence
 from tinyde_hls.training.descent import Descent
 from tinyde_hls.training.feed import Feed
 from tinyde_hls.training.losses import batch_loss
 from tinyde_hls.training.recipe import Recipe
 from tinyde_hls.training.snapshots import Snapshots
 
+FINE_TUNING_PACE = 0.3
 _STATISTICS_BATCHES = 256
 
 
@@ -41,25 +43,29 @@ def fit(
     *,
     only: Iterable[str] | None = None,
     pace: float = 1.0,
-    module: GraphModule | None = None,
+    variant: Callable[[Model], GraphModule] | None = None,
+    penalty: Callable[[GraphModule], Tensor] | None = None,
     snapshots: Snapshots | None = None,
 ) -> Model:
     """Train all members together, each on rows of its own.
 
     ``only`` names the norms to train while all else is frozen. ``pace`` scales the learning rate.
-    ``module`` is a variant of the model's own, to train in its place.
+    ``variant`` makes a module to train in place of the model's own. ``penalty`` adds to the loss.
     """
+    given, recipe = model, recipe.for_model(model) if only is None else recipe
+    if model.graph.is_bayesian:  # one sample a step is enough to learn from
+        model = replace(model, graph=replace(model.graph, members=1))
     feed, epochs = Feed(model, dataset, recipe), recipe.epochs_for(model.task, len(dataset.x))
     steps, members = epochs * feed.batches, model.graph.members
 
-    module = (module or GraphModule(model.graph)).to(recipe.device)
+    module = (variant(model) if variant else GraphModule(model.graph)).to(recipe.device)
     module.eval().requires_grad_(only is None)
     norms = [module.norms()[name] for name in (module.norms() if only is None else only)]
     for norm in norms:
         norm.requires_grad_()
     slow_norms = _hidden_ensembled_norms(model.graph) if only is None else []
     descent = Descent(recipe.name, module, slow_norms, steps, pace)
-    phase = "weights" if only is None else "tables"
+    phase = "penalty" if penalty else "weights" if only is None else "tables"
     done = snapshots.restore(phase, module, descent.optimizer) if snapshots else 0
     unsettled = epochs - int(epochs * recipe.settled)
 
@@ -76,7 +82,11 @@ def fit(
             for norm in norms:
                 norm.train(epoch < unsettled)
             for step, (x, y) in enumerate(feed.epoch(), start=epoch * feed.batches + 1):
-                loss = batch_loss(model.head, module.forward_each(x), y, recipe.outliers)
+                loss = batch_loss(model.head, module.forward_each(x), y, recipe.outliers or 0)
+                if model.graph.is_bayesian:
+                    loss = loss + divergence(module) / feed.examples
+                if penalty:
+                    loss = loss + penalty(module)
                 _check_finite(loss.item(), step)
                 descent.take(step, loss)
                 status = f"epoch {epoch + 1}/{epochs}  loss {loss.item():.3f}"
@@ -85,7 +95,7 @@ def fit(
                 snapshots.keep(phase, epoch + 1, module, descent.optimizer)
     if unsettled == epochs:
         settle()
-    return replace(model, graph=module.to_graph())
+    return replace(model, graph=replace(module.to_graph(), members=given.graph.members))
 
 
 def _hidden_ensembled_norms(graph: FloatGraph) -> list[str]:

@@ -1,6 +1,6 @@
 """What a user may choose about a training."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil, inf
 from typing import get_args
 
@@ -8,7 +8,7 @@ import torch
 
 from tinyde_hls.errors import InputError
 from tinyde_hls.ir.float_graph import NormKind
-from tinyde_hls.ir.model import Task
+from tinyde_hls.ir.model import Model, Task
 
 RECIPES = ("default", "cifar")
 AUGMENTATIONS = ("shift", "flip", "noise")
@@ -21,6 +21,7 @@ _MOST_EPOCHS: dict[Task, int] = {"classification": 25, "regression": 100, "segme
 LARGE_SET = 5000  # rows of a regression
 _LARGE_SET_BATCH, _LARGE_SET_STEPS = 128, 10_000
 _CIFAR_BATCH, _CIFAR_EPOCHS = 256, 200
+OUTLIER_WEIGHT = 0.1  # by benchmarks/recipe_choice.py
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Recipe:
     augment: tuple[str, ...] = ()
     bootstrap: bool = False
     norms: tuple[str, ...] = ()  # the kinds of the added members, in turn
-    outliers: float = 0.0  # the weight of the loss on them
+    outliers: float | None = None  # the weight of the loss on them
     name: str = "default"
     gpu: bool = False
     # The share of last epochs that run on fixed statistics, free of the noise of a batch's own.
@@ -38,7 +39,7 @@ class Recipe:
     def __post_init__(self) -> None:
         if self.epochs is not None and self.epochs < 1:
             raise InputError(f"Cannot train for {self.epochs} epochs; give --epochs 1 or more.")
-        if not 0 <= self.outliers < inf:
+        if not 0 <= (self.outliers or 0) < inf:
             raise InputError(f"--outliers is {self.outliers}; give a weight of 0 or more.")
         if self.gpu and not torch.cuda.is_available():
             raise InputError(
@@ -53,6 +54,14 @@ class Recipe:
         for option, names, known in choices:
             for name in set(names) - set(known):
                 raise InputError(f"There is no {option} {name!r}; use {', '.join(known)}.")
+
+    def for_model(self, model: Model) -> "Recipe":
+        """With the default weight of the outlier loss, which only a Tiny-DE for images gets."""
+        graph = model.graph
+        is_ensemble = graph.members > 1 and not graph.is_bayesian
+        suits = is_ensemble and model.task == "classification" and len(graph.input_shape) == 3
+        weight = OUTLIER_WEIGHT if suits and self.name == "default" else 0
+        return replace(self, outliers=weight if self.outliers is None else self.outliers)
 
     @property
     def device(self) -> str:

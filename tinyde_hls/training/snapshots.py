@@ -11,24 +11,27 @@ from torch import nn
 
 from tinyde_hls.data import Dataset
 from tinyde_hls.errors import InputError
+from tinyde_hls.frontend.checkpoint import decode_checkpoint, encode_checkpoint
 from tinyde_hls.frontend.files import read_file, write_file
 from tinyde_hls.ir.arrays import Array
 from tinyde_hls.ir.float_graph import FloatGraph
+from tinyde_hls.ir.model import Model
 from tinyde_hls.ir.plain import to_plain
 from tinyde_hls.training.targets import labels_of
 
 FORMAT = "tinyde-hls training"
 VERSION = 1
+_MILESTONE = "milestone"
 
 
 class Snapshots:
-    """The file ``path``, which belongs to one starting graph, data set and ``choices``."""
+    """A file beside ``output``, which belongs to one starting graph, data set and ``choices``."""
 
-    def __init__(self, path: Path, start: FloatGraph, dataset: Dataset, choices: str) -> None:
-        self.path = path
+    def __init__(self, output: Path, start: FloatGraph, dataset: Dataset, choices: str) -> None:
+        self.path = output.with_name(f"{output.name}.resume")
         parts = [to_plain(start, _digest), _digest(dataset.x), _digest(labels_of(dataset)), choices]
         self._training = hashlib.sha256(json.dumps(parts).encode()).hexdigest()
-        self._phases: dict[str, Any] = self._read() if path.exists() else {}
+        self._phases: dict[str, Any] = self._read() if self.path.exists() else {}
 
     def restore(self, phase: str, module: nn.Module, optimizer: torch.optim.Optimizer) -> int:
         """Returns the epochs that are done."""
@@ -49,6 +52,20 @@ class Snapshots:
             "optimizer": optimizer.state_dict(),
             "random": torch.get_rng_state(),
         }
+        self._write()
+
+    def milestone(self) -> tuple[Model, Any] | None:
+        kept = self._phases.get(_MILESTONE)
+        return (
+            None if kept is None else (decode_checkpoint(kept["model"], self.path), kept["notes"])
+        )
+
+    def keep_milestone(self, model: Model, notes: object) -> None:
+        """A model that makes the phases before it needless."""
+        self._phases = {_MILESTONE: {"model": encode_checkpoint(model), "notes": notes}}
+        self._write()
+
+    def _write(self) -> None:
         header = {"format": FORMAT, "version": VERSION, "training": self._training}
         write_file(header | {"phases": self._phases}, self.path)
 

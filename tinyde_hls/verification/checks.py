@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tinyde_hls.design.beats import pack_frames, pack_results
+from tinyde_hls.design.beats import pack_frames
 from tinyde_hls.design.folder import Design
 from tinyde_hls.engines.simulators import (
     CppSimulator,
@@ -21,7 +21,6 @@ from tinyde_hls.engines.simulators import (
     rtl_sources,
 )
 from tinyde_hls.errors import ToolError
-from tinyde_hls.golden import model as golden
 from tinyde_hls.hw_tests.jobs import JOB_VARIABLE, DesignJob, write_job
 from tinyde_hls.ir.arrays import Array, Codes
 from tinyde_hls.tools import cocotb_run
@@ -137,20 +136,19 @@ class Verifier:
 
     def _job(self, codes: Codes) -> DesignJob:
         design, port = self._design, self._design.input_port
-
-        def flagged(frame: Codes) -> Array:
-            outputs = golden.run(design.graph, frame[None])
-            return pack_results(design.output_port, outputs, bad_frame=True).ravel()
-
         short_beats = port.beats // 2
         filled = codes[0].copy()
         filled.flat[short_beats * port.codes_per_beat :] = 0
+        mended = [(filled, True), (codes[1], False)] * (short_beats > 0)
+        mended += [(codes[0], True), (codes[1], False)]
+        results = self._stimulus.results
         return DesignJob(
             frames=pack_frames(port, codes),
-            results=self._stimulus.expected[self._traced],
+            results=results(codes),
             short_bytes=short_beats * port.beat_bytes,
-            short_result=flagged(filled),
-            long_result=flagged(codes[0]),
+            malformed_results=np.concatenate(
+                [results(x[None], n, bad_frame=bad) for n, (x, bad) in enumerate(mended)]
+            ),
             interval=design.interval,
             patience=design.patience,
         )

@@ -23,9 +23,8 @@ class Stimulus:
             "input of extremes": random.choice([codes.low, codes.high], shape),
         }
         self._rows = len(design.samples if x is None else x)
-        self.expected = np.concatenate(
-            [pack_results(design.output_port, golden.run(design.graph, c)) for c in self.batches()]
-        )
+        parts = zip(self._batches(), self.batches(), strict=True)
+        self.expected = np.concatenate([self.results(codes, rows.start) for rows, codes in parts])
 
     def __len__(self) -> int:
         return self._rows + len(self._synthetic)
@@ -44,9 +43,16 @@ class Stimulus:
             [self._row(i) if i < self._rows else synthetic[i - self._rows] for i in frames]
         )
 
+    def results(self, codes: Codes, first: int = 0, *, bad_frame: bool = False) -> Array:
+        """What the kernel must send, when ``first`` frames have come since its reset."""
+        outputs = golden.run(self._design.graph, codes, first)
+        return pack_results(self._design.output_port, outputs, bad_frame=bad_frame)
+
     def batches(self) -> Iterator[Codes]:
-        for rows in batches(len(self), golden.batch_size(self._design.graph)):
-            yield self.codes([*range(rows.start, rows.stop)])
+        return (self.codes([*range(rows.start, rows.stop)]) for rows in self._batches())
+
+    def _batches(self) -> Iterator[slice]:
+        return batches(len(self), golden.batch_size(self._design.graph))
 
     def _row(self, index: int) -> Codes:
         if self._x is None:

@@ -35,7 +35,7 @@ void pool(hls::stream<In>& input, hls::stream<Out>& output) {
   }
 }
 
-// output[i] = first[i] + second[i], or with MULTIPLIES their product.
+// output[i] = first[i] * 2**FIRST_SHIFT + second[i], or with MULTIPLIES their product.
 template <class C, class First, class Second, class Out>
 void combine(hls::stream<First>& first, hls::stream<Second>& second, hls::stream<Out>& output) {
   using Item = typename Out::Item;
@@ -45,7 +45,8 @@ void combine(hls::stream<First>& first, hls::stream<Second>& second, hls::stream
     const Second b = second.read();
     Out y;
     for (int i = 0; i < C::ITEMS; ++i) {
-      y.items[i] = C::MULTIPLIES ? Item(a.items[i] * b.items[i]) : Item(a.items[i] + b.items[i]);
+      const Item sum = (Item(a.items[i]) << +C::FIRST_SHIFT) + b.items[i];
+      y.items[i] = C::MULTIPLIES ? Item(a.items[i] * b.items[i]) : sum;
     }
     output.write(y);
   }

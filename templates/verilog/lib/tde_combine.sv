@@ -1,4 +1,4 @@
-// out[i] = first[i] + second[i], or with MULTIPLIES their product, in OUT_BITS. Exact.
+// out[i] = first[i] * 2**FIRST_SHIFT + second[i], or with MULTIPLIES their product. Exact.
 // Latency 2, interval 1. A word is taken from both streams in the same cycle.
 `default_nettype none
 
@@ -9,7 +9,8 @@ module tde_combine #(
     parameter int SECOND_BITS   = 10,
     parameter bit SECOND_SIGNED = 1,
     parameter int OUT_BITS      = 11,
-    parameter bit MULTIPLIES    = 0
+    parameter bit MULTIPLIES    = 0,
+    parameter int FIRST_SHIFT   = 0
 ) (
     input  wire                          clk,
     input  wire                          rst_n,
@@ -46,7 +47,8 @@ module tde_combine #(
     end else begin : g_sum
       tde_delay #(.WIDTH(OUT_BITS), .CYCLES(2)) u_delay (
           .clk(clk), .enable(advance),
-          .in_data(OUT_BITS'(a) + OUT_BITS'(b)), .out_data(out_data[i*OUT_BITS+:OUT_BITS])
+          .in_data((OUT_BITS'(a) << FIRST_SHIFT) + OUT_BITS'(b)),
+          .out_data(out_data[i*OUT_BITS+:OUT_BITS])
       );
     end
   end

@@ -10,6 +10,7 @@ from tinyde_hls.errors import InputError
 from tinyde_hls.frontend.onnx_files.export_head import write_head
 from tinyde_hls.frontend.onnx_files.export_layers import write_members
 from tinyde_hls.frontend.onnx_files.writer import Writer
+from tinyde_hls.ir.float_graph import is_bayesian
 from tinyde_hls.ir.model import Model
 
 PRODUCER = "tinyde-hls"
@@ -19,6 +20,11 @@ _INPUT, _BATCH = "x", "batch"
 
 def to_onnx(model: Model) -> ModelProto:
     op, graph = Writer(), model.graph
+    if layer := next(filter(is_bayesian, graph.nodes), None):
+        raise InputError(
+            f"Layer '{layer.name}' is Bayesian, and ONNX has no operator for its noise; make a "
+            "Tiny-DE of the model with `tinyde-hls train --from`, and export that."
+        )
     head = write_head(op, model, write_members(op, graph, _standardized_input(op, model)))
     _check_size(op)
     x = helper.make_tensor_value_info(_INPUT, TensorProto.FLOAT, [_BATCH, *graph.input_shape])

@@ -1,0 +1,1 @@
+"""Removing whole filters from a trained model."""
