@@ -136,12 +136,18 @@ def lstm(data: Path) -> Figures:
 
 
 def co2_model(data: Path) -> Path:
+    recipe = ("--window", SERIES_WINDOW, "--arch", "lstm", "--M", 5, "--epochs", 15)
+    return trained("co2", "--data", co2_files(data)[0], *recipe)
+
+
+def co2_files(data: Path) -> tuple[Path, Path]:
+    """The weeks to train on, and those to test on with the year before them."""
     header, *weeks = (data / "co2.csv").read_text().splitlines(keepends=True)
     cut = int(SERIES_TRAINING_SHARE * len(weeks))
-    (OUT / "co2_past.csv").write_text("".join([header, *weeks[:cut]]))
-    (OUT / "co2_future.csv").write_text("".join([header, *weeks[cut - SERIES_WINDOW - 1 :]]))
-    recipe = ("--window", SERIES_WINDOW, "--arch", "lstm", "--M", 5, "--epochs", 15)
-    return trained("co2", "--data", OUT / "co2_past.csv", *recipe)
+    past, future = OUT / "co2_past.csv", OUT / "co2_future.csv"
+    past.write_text("".join([header, *weeks[:cut]]))
+    future.write_text("".join([header, *weeks[cut - SERIES_WINDOW - 1 :]]))
+    return past, future
 
 
 def _rms(values: ArrayLike | None) -> float:
