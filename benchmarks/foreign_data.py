@@ -27,7 +27,7 @@ from tinyde_hls.reporting.shifts import shifted_sets
 from tinyde_hls.reporting.uncertainty import float_outputs
 from tinyde_hls.training.recipe import OUTLIER_WEIGHT, Recipe
 
-MEMBERS, EPOCHS = 5, 3
+MEMBERS = 5
 SCORES = ("entropy", "mutual_information", "max_disagreement", "aleatoric", "epistemic")
 METHODS = ("one", "one-outliers", "deep", "dropout", "batch", "branch", "tiny-de-plain", "tiny-de")
 
@@ -39,6 +39,7 @@ class Experiment:
     name: str
     options: ModelOptions
     first_copied: str  # in the branch ensemble
+    epochs: int
     training: Dataset
     test: Dataset
     foreign: dict[str, Array]
@@ -46,7 +47,7 @@ class Experiment:
     def model(self, label: str, seed: int, **recipe: Any) -> Path:
         path = OUT / f"{self.name}_{label}_{seed}.pt"
         if not path.exists():
-            recipe = {"epochs": EPOCHS, "options": self.options} | recipe
+            recipe = {"epochs": self.epochs, "options": self.options, **recipe}
             tinyde_hls.train(self.training, path, seed=seed, **recipe)
         return path
 
@@ -66,7 +67,9 @@ class Experiment:
 
     def _trained(self, method: str, seed: int) -> baselines.Trained:
         architecture = Architecture(str(self.options.arch), self.options.arch_args)
-        budget = baselines.Budget(architecture, self.training, Recipe(EPOCHS, outliers=0), MEMBERS)
+        budget = baselines.Budget(
+            architecture, self.training, Recipe(self.epochs, outliers=0), MEMBERS
+        )
         match method:
             case "dropout":
                 return baselines.mc_dropout(budget, seed)
@@ -104,6 +107,7 @@ def mnist_against_fashion(data: Path) -> Figures:
         "fashion",
         ModelOptions("tiny-cnn"),
         "fc1",
+        3,
         Dataset(rows["x"][:20_000], rows["y"][:20_000]),
         read_data(data / "mnist/test.npz"),
         {"fashion": np.load(data / "fashion/test.npz")["x"]},
@@ -119,6 +123,7 @@ def cifar_against_others(data: Path) -> Figures:
         "cifar",
         ModelOptions("resnet8", {"width": 0.5}),
         "stage3.body.0.conv",
+        2,
         read_data(sorted(data.glob("cifar10/train_*.npz"))),
         Dataset(test["x"][:4000], test["y"][:4000]),
         foreign | shifted_sets(test["x"][:4000], None),

@@ -23,7 +23,7 @@ from tinyde_hls import Dataset
 from tinyde_hls.data import read_data_for
 from tinyde_hls.design.folder import open_design
 from tinyde_hls.engines.batches import run_golden
-from tinyde_hls.engines.simulators import rtl_sources
+from tinyde_hls.engines.rtl_sources import rtl_sources
 from tinyde_hls.frontend.checkpoint import read_checkpoint
 from tinyde_hls.ir.arrays import Array
 from tinyde_hls.nn.zoo import ZOO

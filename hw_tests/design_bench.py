@@ -50,7 +50,7 @@ async def malformed_frames(dut: Any) -> None:
 
 
 async def _start(dut: Any) -> tuple[Harness, DesignJob]:
-    job = read_job()
+    job = read_job(DesignJob)
     harness = Harness(dut, ["x"], ["y"], job.patience)
     await harness.reset()
     return harness, job

@@ -9,7 +9,7 @@ import cocotb
 from cocotb.clock import Clock
 from cocotb.task import Task
 from cocotb.triggers import FallingEdge, RisingEdge, SimTimeoutError, Timer, with_timeout
-from cocotbext.axi import AxiStreamBus, AxiStreamSink, AxiStreamSource
+from cocotbext.axi import AxiLiteBus, AxiLiteMaster, AxiStreamBus, AxiStreamSink, AxiStreamSource
 
 PERIOD_NS = 10
 
@@ -45,6 +45,9 @@ class Harness:
 
         self.sources = {name: attach(AxiStreamSource, name) for name in sources}
         self.sinks = {name: attach(AxiStreamSink, name) for name in sinks}
+        if hasattr(dut, "s_axi_control_AWVALID"):
+            bus = AxiLiteBus.from_prefix(dut, "s_axi_control")
+            self.control = AxiLiteMaster(bus, self.clock, self._reset, reset_active_level=False)
         for sink in self.sinks.values():
             cocotb.start_soon(self._check_steady_while_stalled(sink.bus))
 
@@ -77,6 +80,12 @@ class Harness:
 
     async def receive(self, sink: str) -> Any:
         return await self.within_patience(self.sinks[sink].recv(), sink)
+
+    async def read(self, address: int) -> int:
+        return int(await self.within_patience(self.control.read_dword(address), "s_axi_control"))
+
+    async def write(self, address: int, value: int) -> None:
+        await self.within_patience(self.control.write_dword(address, value), "s_axi_control")
 
     async def within_patience(self, event: Any, sink: str) -> Any:
         try:

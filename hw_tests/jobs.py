@@ -25,13 +25,32 @@ class DesignJob:
     patience: int
 
 
-def write_job(job: DesignJob, path: Path) -> None:
+@dataclass(frozen=True, eq=False)
+class DriverJob:
+    """Predictions are .npz files of what the driver must return for ``x``."""
+
+    folder: str  # of the driver
+    image: str  # the file of other tables; empty if the design's are fixed
+    x: Array
+    predictions: str
+    reloaded_predictions: str
+    results: Array
+    reloaded_results: Array
+    reloaded_saturations: Array
+    interval: int
+    patience: int
+
+
+KernelJob = TypeVar("KernelJob", DesignJob, DriverJob)
+
+
+def write_job(job: DesignJob | DriverJob, path: Path) -> None:
     np.savez(path, **asdict(job))
 
 
-def read_job() -> DesignJob:
+def read_job(kind: type[KernelJob]) -> KernelJob:
     with np.load(os.environ[JOB_VARIABLE]) as arrays:
-        return DesignJob(**{name: a if a.ndim else a.item() for name, a in arrays.items()})
+        return kind(**{name: a if a.ndim else a.item() for name, a in arrays.items()})
 
 
 @dataclass(frozen=True)

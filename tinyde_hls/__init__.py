@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from tinyde_hls.commands.predict import predict
     from tinyde_hls.commands.prune import prune
     from tinyde_hls.commands.report import report
+    from tinyde_hls.commands.retune import retune
     from tinyde_hls.commands.search_bits import search_bits
     from tinyde_hls.commands.synth import synth
     from tinyde_hls.commands.train import train
@@ -44,6 +45,7 @@ __all__ = [
     "predict",
     "prune",
     "report",
+    "retune",
     "save",
     "search_bits",
     "synth",

@@ -5,7 +5,7 @@ from networks import bayesian_checkpoint, inputs, small_cnn, small_mlp
 import tinyde_hls
 from tinyde_hls import Dataset
 from tinyde_hls.design.folder import open_design
-from tinyde_hls.engines.simulators import rtl_sources
+from tinyde_hls.engines.rtl_sources import rtl_sources
 from tinyde_hls.golden import model as golden
 from tinyde_hls.ir.int_graph import Dot
 from tinyde_hls.tools import verilator
@@ -52,7 +52,7 @@ def test_a_classifier_verifies_in_passes(cnn, tmp_path):
     design = open_design(tinyde_hls.generate(cnn, tmp_path, lanes=2, interval=150).path)
     verilator.lint(rtl_sources(design), design.top, "-DTDE_TRACE")
     checks = tinyde_hls.verify(tmp_path, Dataset(IMAGES[:12] * 1.5)).checks
-    assert [check.failure for check in checks] == [None] * 9
+    assert [check.failure for check in checks] == [None] * 10
 
 
 @pytest.mark.parametrize(

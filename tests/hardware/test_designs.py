@@ -10,7 +10,7 @@ from torch import nn
 import tinyde_hls
 from tinyde_hls import Dataset
 from tinyde_hls.design.folder import open_design
-from tinyde_hls.engines.simulators import rtl_sources
+from tinyde_hls.engines.rtl_sources import rtl_sources
 from tinyde_hls.tools import verilator
 
 
@@ -70,7 +70,7 @@ def test_a_design_verifies(name, tmp_path):
     )
     verilator.lint(rtl_sources(design), design.top, "-DTDE_TRACE")
     verification = tinyde_hls.verify(design.path, Dataset(x * 1.5))
-    assert [check.failure for check in verification.checks] == [None] * 9
+    assert [check.failure for check in verification.checks] == [None] * 10
 
 
 def test_lanes_and_folding_change_no_bit(cnn_checkpoint, tmp_path):

@@ -6,7 +6,7 @@ from torch import nn
 import tinyde_hls
 from tinyde_hls import Dataset, InputError
 from tinyde_hls.design.folder import open_design
-from tinyde_hls.engines.simulators import rtl_sources
+from tinyde_hls.engines.rtl_sources import rtl_sources
 from tinyde_hls.tools import verilator
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tinyde_hls.backends.reload_chain import Chain
 from tinyde_hls.backends.rendering import TEMPLATES, kernel_parameters, render
 from tinyde_hls.schedule.adder_networks import Adder, AdderNetwork
 from tinyde_hls.schedule.devices import XC7
@@ -28,9 +29,11 @@ def write_hls(schedule: Schedule, folder: Path) -> None:
     for name, original in copies.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes((source / original).read_bytes())
+    chain = Chain(schedule)
     filters = {
-        "config": _config,
-        "arguments": _arguments,
+        "config": lambda stage: [*_config(stage), *chain.parameters(stage).items()],
+        "function": chain.function,
+        "arguments": lambda stage: ", ".join([*_arguments(stage), *chain.arguments(stage)]),
         "word_type": _word_type,
         "entry_type": _entry_type,
         "dimensions": lambda table: "".join(f"[{size}]" for size in table.rows.shape),
@@ -41,6 +44,7 @@ def write_hls(schedule: Schedule, folder: Path) -> None:
     }
     values = {
         "headers": headers,
+        "chain": chain,
         "depths": _depths(schedule),
         "fifos": schedule.fifos,
         "part": schedule.family.part or XC7.part,  # Vitis knows no Lattice part
@@ -70,9 +74,9 @@ def _config(stage: Stage) -> list[tuple[str, int | dict[str, int]]]:
     return [("FRAME_WORDS", words), *kernel_parameters(stage.kernel).items()]
 
 
-def _arguments(stage: Stage) -> str:
+def _arguments(stage: Stage) -> list[str]:
     streams = [stream.name for stream in (*stage.inputs.values(), *stage.outputs.values())]
-    return ", ".join([*streams, *(table.name for table in stage.tables.values())])
+    return [*streams, *(table.name for table in stage.tables.values())]
 
 
 def _addition(adder: Adder, network: AdderNetwork, value: int) -> str:

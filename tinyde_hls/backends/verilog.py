@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from tinyde_hls.backends.adder_modules import module_values
-from tinyde_hls.backends.rendering import TEMPLATES, TOP, kernel_parameters, render
+from tinyde_hls.backends.rendering import TEMPLATES, TOP, control_ports, kernel_parameters, render
 from tinyde_hls.schedule.devices import ECP5
-from tinyde_hls.schedule.kernels import Adders, Fifo, Kernel
+from tinyde_hls.schedule.kernels import Adders, Control, Fifo, Kernel, Reloads, RescaleUnit
 from tinyde_hls.schedule.records import Schedule, Stage, Stream, Table
 
 LIBRARY = TEMPLATES / "verilog" / "lib"
@@ -27,7 +27,7 @@ def write_verilog(schedule: Schedule, folder: Path) -> None:
         "module": _module,
         "parameters": _parameters,
         "fifo_parameters": module_parameters,
-        "ports": lambda stage: _ports(stage, schedule.fifos),
+        "ports": lambda stage: _ports(stage, schedule.fifos) | _reload_ports(stage, schedule),
         "fifo_ports": _fifo_ports,
         "probe_parameters": _probe_parameters,
     }
@@ -98,6 +98,22 @@ def _ports(stage: Stage, fifos: Mapping[str, Fifo]) -> dict[str, str]:
         ports |= _handshake(port, f"{stream.name}_queued" if stream.name in fifos else stream.name)
     for port, stream in stage.outputs.items():
         ports |= _handshake(port, stream.name)
+    return ports
+
+
+def _reload_ports(stage: Stage, schedule: Schedule) -> dict[str, str]:
+    kernel, registers = stage.kernel, schedule.registers
+    if isinstance(kernel, Control):
+        bus = {name: name for _, _, name in control_ports(registers)}
+        done = "y_TVALID && y_TREADY && y_TLAST"
+        return {"done": done, "saturations": "saturations", "load": "load", **bus}
+    if not isinstance(kernel, Reloads):
+        return {}
+    ports = {"load": "load" if kernel.reloadable else "'0"}
+    if isinstance(kernel, RescaleUnit):
+        ports["saturations"] = f"unused_{stage.name}_saturations"
+        if registers and kernel.reloadable:
+            ports["saturations"] = f"saturations[{32 * registers.counters.index(stage.layer)}+:32]"
     return ports
 
 

@@ -46,6 +46,8 @@ def _run(command: str, arguments: dict[str, Any]) -> bool:
         case "prune":
             _show(result.table())
             print(f"{result.summary()} Wrote {result.path} and {result.page}.")
+        case "retune":
+            print(result.summary())
         case "predict":
             print(f"Wrote {arguments['output']}: {', '.join(result)}.")
             if "latency_cycles" in result:
@@ -107,7 +109,9 @@ def _show_verification(verification: "Verification") -> bool:
         print(f"The waveform is {verification.waveform}.")
     elif not verification.ok:
         print("Add --waves for a waveform.")
-    verdict = "The C++ and the Verilog equal" if verification.ok else "The design does not match"
+    has_cpp = any(check.backend == "cpp" for check in verification.checks)
+    verdict = "The C++ and the Verilog equal" if has_cpp else "The Verilog equals"
+    verdict = verdict if verification.ok else "The design does not match"
     print(f"{verdict} the golden model. Wrote {verification.junit}.")
     return verification.ok
 

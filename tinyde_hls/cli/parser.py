@@ -30,6 +30,7 @@ def build_parser() -> argparse.ArgumentParser:
         ("train", "train an ensemble and write its checkpoint", _train),
         ("prune", "remove whole filters from a trained model", _prune),
         ("generate", "compile a model to C++ and Verilog", _generate),
+        ("retune", "make a reloadable design's table image from a retrained model", _retune),
         ("predict", "run a design or a model on data", _predict),
         ("verify", "check the C++ and the Verilog against the golden model", _verify),
         ("report", "compare float with fixed point", _report),
@@ -51,7 +52,7 @@ def _train(parser: argparse.ArgumentParser) -> None:
     add("--from", dest="source", nargs="+", metavar="MODEL", help="start from this model")
     add("--M", dest="members", type=int, required=True, metavar="N", help="number of members")
     add("-o", "--output", required=True, metavar="FILE", help="the checkpoint to write")
-    add("--mode", choices=("single-shot", "two-phase"), help="default: single-shot")
+    add("--mode", choices=("single-shot", "two-phase", "norms"), help="default: single-shot")
     add("--ensemble-last", type=int, metavar="K", help="members differ only in the last K norms")
     add("--bayesian", action="store_true", help="Gaussian weights, with --M samples as members")
     _recipe(parser)
@@ -101,6 +102,17 @@ def _generate(parser: argparse.ArgumentParser) -> None:
     add("--coverage", type=float, metavar="SHARE", help="flag all but this share of inputs")
     add("--reject-on", metavar="SCORE", help="default: entropy, or variance in regression")
     add("--seed", type=int, metavar="N", help="of a Bayesian model's noise; default: its own")
+    add("--reloadable", action="store_true", help="put the members' tables behind AXI4-Lite")
+    _model_options(parser)
+
+
+def _retune(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", metavar="DIR", help="the design folder")
+    add("model", nargs="+", metavar="MODEL", help="an ensemble with the design's shared weights")
+    add("-o", "--output", required=True, metavar="FILE", help="the table image to write")
+    _data(parser, "inputs to set the reject threshold on; default: the checkpoint's sample")
+    add("--coverage", type=float, metavar="SHARE", help="of the reject flag; default: the design's")
     _model_options(parser)
 
 
@@ -111,6 +123,7 @@ def _predict(parser: argparse.ArgumentParser) -> None:
     engines = ("float", "golden", "cpp", "rtl", "cim")
     add("--engine", choices=engines, help="default: golden for a design, float for a model")
     add("-o", "--output", required=True, metavar="FILE", help="the .npz to write")
+    add("--tables", metavar="FILE", help="an image from retune, to load first")
     add("--matrices", action="store_true", help="add the aleatoric and epistemic matrices")
     add = parser.add_argument_group("options of --engine cim").add_argument
     add("--dac-bits", type=int, metavar="N", help="default: an ideal converter")
@@ -128,6 +141,8 @@ def _verify(parser: argparse.ArgumentParser) -> None:
     add("--samples", type=int, metavar="N", help="the most rows of --data to use; default: 1000")
     add("--junit", metavar="FILE", help="default: DIR/verify.xml")
     add("--waves", action="store_true", help="leave a waveform in DIR/verify.vcd")
+    add("--rtl", metavar="OTHER_DIR", help="check this Verilog, such as Vitis HLS made of the C++")
+    add("--tables", metavar="FILE", help="an image from retune, to test the reloading with")
 
 
 def _report(parser: argparse.ArgumentParser) -> None:

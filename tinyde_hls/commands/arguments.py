@@ -26,6 +26,13 @@ def check_seed(seed: int) -> None:
         raise InputError(f"The seed {seed} is out of range; give one from 0 to 2**64 - 1.")
 
 
+def check_not_an_input(output: Path, inputs: Sequence[Path], example: str) -> None:
+    if output.is_dir():
+        raise InputError(f"The output {output} is a folder. Name a file, such as {example}.")
+    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise InputError(f"The output {output} is also an input. Choose another name with -o.")
+
+
 @contextmanager
 def writing(path: Path) -> Iterator[Path]:
     """As ``replacing``, with a failure put in the user's terms."""

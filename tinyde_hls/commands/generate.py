@@ -99,6 +99,7 @@ def generate(
     coverage: float | None = None,
     reject_on: str | None = None,
     seed: int | None = None,
+    reloadable: bool = False,
     options: ModelOptions | None = None,
 ) -> Generated:
     """Compile a model file, or one file for each member, into the design folder ``output``.
@@ -108,6 +109,7 @@ def generate(
 
     With ``coverage``, the kernel flags the inputs whose score ``reject_on`` is highest, and accepts
     that share of inputs like the calibration's. ``seed`` replaces that of a Bayesian model's noise.
+    A ``reloadable`` kernel takes other tables, which ``retune`` makes, over AXI4-Lite.
     """
     paths, folder = as_paths(model), Path(output)
     check_bits(bits)
@@ -144,7 +146,12 @@ def generate(
         )
 
     prepared = replace(source, graph=prepare(source.graph, members))
-    graph = quantize(prepared, samples, bits, settings.layer_bits)
+    graph = quantize(prepared, samples, bits, settings.layer_bits, reloadable=reloadable)
+    if reloadable and (source.graph.is_bayesian or not graph.is_reloadable):
+        raise InputError(
+            "--reloadable replaces the members' norm tables, and this model has no such tables. "
+            "Drop it, or make a Tiny-DE of the model with `tinyde-hls train --from`."
+        )
     if coverage is not None:
         if dataset is None:
             _log.info(

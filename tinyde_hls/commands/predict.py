@@ -6,10 +6,18 @@ from pathlib import Path
 
 import numpy as np
 
-from tinyde_hls.commands.arguments import File, Files, as_paths, check_choice, writing
+from tinyde_hls.commands.arguments import (
+    File,
+    Files,
+    as_paths,
+    check_choice,
+    check_not_an_input,
+    writing,
+)
 from tinyde_hls.data import Data, Dataset, Signature, read_data_for
 from tinyde_hls.design.beats import unpack_results
 from tinyde_hls.design.folder import MODEL, Design, open_design
+from tinyde_hls.design.images import read_image, with_image
 from tinyde_hls.engines.batches import gather, run_codes, run_golden
 from tinyde_hls.engines.simulators import CppSimulator, RtlSimulator
 from tinyde_hls.errors import InputError
@@ -35,13 +43,15 @@ def predict(
     target: str | None = None,
     crossbar: Crossbar | None = None,
     matrices: bool = False,
+    tables: File | None = None,
     options: ModelOptions | None = None,
 ) -> dict[str, Array]:
     """The outputs of a design folder or a model for ``data``, also written to ``output`` if given.
 
     The engine is "golden" by default for a design, and always "float" for a model. "cim" runs on
     ``crossbar``, which is ideal by default. ``matrices`` adds ``aleatoric_matrix`` and
-    ``epistemic_matrix``, computed in float from the members' outputs.
+    ``epistemic_matrix``, computed in float from the members' outputs. ``tables`` is an image to
+    load into a reloadable design first.
     """
     paths = as_paths(source)
     is_design = len(paths) == 1 and paths[0].is_dir()
@@ -49,11 +59,18 @@ def predict(
     check_choice("--engine", engine, ENGINES)
     if crossbar is not None and engine != "cim":
         raise InputError(f"--engine {engine} has no converters or noise. Add --engine cim.")
+    if tables is not None and engine == "float":
+        raise InputError("--tables are for a design's fixed-point engines. Use --engine golden.")
     if output is not None:
-        _check_output(Path(output), paths + ([] if isinstance(data, Dataset) else as_paths(data)))
+        inputs = (
+            paths + as_paths(tables or []) + ([] if isinstance(data, Dataset) else as_paths(data))
+        )
+        check_not_an_input(Path(output), inputs, "out.npz")
 
     if is_design:
         design = open_design(paths[0])
+        if tables is not None:
+            design = with_image(design, read_image(Path(tables), design))
         if matrices and engine in ("cpp", "rtl") and "members" not in design.output_port.slots:
             raise InputError(
                 "--matrices needs each member's output, which this kernel does not send. Generate "
@@ -129,10 +146,3 @@ def run_float(
 
     results = gather(len(x), _FLOAT_BATCH, compute)
     return results | ({"reject": rejected(graph, results)} if graph and graph.reject else {})
-
-
-def _check_output(output: Path, inputs: list[Path]) -> None:
-    if output.is_dir():
-        raise InputError(f"The output {output} is a folder. Name a file, such as out.npz.")
-    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
-        raise InputError(f"The output {output} is also an input. Choose another name with -o.")

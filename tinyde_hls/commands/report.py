@@ -1,12 +1,9 @@
 """``tinyde-hls report``."""
 
-import hashlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from math import prod
-
-import numpy as np
 
 from tinyde_hls.commands.arguments import File, Files, as_paths, writing
 from tinyde_hls.commands.predict import float_model, run_float
@@ -15,6 +12,7 @@ from tinyde_hls.design.folder import open_design, read_description
 from tinyde_hls.design.replacing import REPORT, REPORT_PAGE
 from tinyde_hls.engines.batches import run_golden
 from tinyde_hls.ir.arrays import Array, batches
+from tinyde_hls.ir.plain import digest
 from tinyde_hls.reporting.comparison import Pair, compare_engines
 from tinyde_hls.reporting.condensing import Outputs, condensed
 from tinyde_hls.reporting.layers import measure_layers
@@ -61,7 +59,7 @@ def report(
     result = replace(
         compare_engines(signature.task, outputs, dataset.y, *others),
         layers=measure_layers(graph, model, dataset.x),
-        checksums={"data": _checksum([dataset.x, dataset.y]), "ood": _checksum(foreign.values())},
+        checksums={"data": digest([dataset.x, dataset.y]), "ood": digest([*foreign.values()])},
     )
     unfamiliar = {name: pair[1] for sets in others for name, pair in sets.items()}
     page = render_page(
@@ -93,10 +91,3 @@ def condensed_run(
     outputs = members * signature.outputs * prod(signature.map_shape)
     parts = batches(len(x), max(1, _OUTPUTS_PER_BATCH // outputs))
     return condensed(signature.task, (run(x[part], part.start) for part in parts), y)
-
-
-def _checksum(arrays: Iterable[Array | None]) -> str:
-    digest = hashlib.sha256()
-    for array in (array for array in arrays if array is not None):
-        digest.update(np.ascontiguousarray(array).data)
-    return digest.hexdigest()

@@ -28,7 +28,7 @@ from tinyde_hls.training.targets import check_ignored_label, labels_of
 
 _log = logging.getLogger("tinyde_hls")
 
-_MODES = ("single-shot", "two-phase")
+_MODES = ("single-shot", "two-phase", "norms")
 _DEFAULT_BITS = 8
 
 
@@ -63,7 +63,8 @@ def train(
 
     It starts from new weights of the architecture ``arch`` (short for ``options.arch``), or from
     the model in ``source``. "single-shot" trains everything together. "two-phase" trains one
-    network, or takes the source as it is, and then only the norms of the other members. A
+    network, or takes the source as it is, and then only the norms of the other members.
+    "norms" trains only the norms of all the source's members, for ``retune``. A
     ``bayesian`` network has Gaussian weights instead, and its samples are the members.
 
     ``augment``, ``bootstrap``, ``norms`` and ``outliers`` make the members differ. ``calibrate`` is
@@ -127,9 +128,11 @@ def _check_arguments(course: Course, recipe: Recipe) -> None:
     check_member_count(course.members)
     check_seed(course.seed)
     if course.mode not in _MODES:
-        raise InputError(f"There is no training mode {course.mode!r}; use {' or '.join(_MODES)}.")
+        raise InputError(f"There is no training mode {course.mode!r}; use {', '.join(_MODES)}.")
+    if course.mode == "norms" and course.is_new:
+        raise InputError("--mode norms keeps a trained model's weights; give that with --from.")
     for_norms = {
-        "--mode two-phase": course.mode != "single-shot",
+        f"--mode {course.mode}": course.mode != "single-shot",
         "--ensemble-last": course.last is not None,
         "--norms": recipe.norms,
         "--bootstrap": recipe.bootstrap,

@@ -7,10 +7,13 @@ from pathlib import Path
 from tinyde_hls.commands.arguments import File, writing
 from tinyde_hls.data import Data, read_data_for
 from tinyde_hls.design.folder import open_design
+from tinyde_hls.design.images import read_image, with_image
 from tinyde_hls.design.replacing import JUNIT, WAVEFORM
+from tinyde_hls.engines.rtl_sources import other_rtl, own_rtl
 from tinyde_hls.errors import InputError
 from tinyde_hls.tools import toolchain
 from tinyde_hls.verification.checks import Verifier
+from tinyde_hls.verification.driver_job import other_tables
 from tinyde_hls.verification.outcome import Verification
 
 _log = logging.getLogger("tinyde_hls")
@@ -24,15 +27,24 @@ def verify(
     samples: int = 1000,
     junit: File | None = None,
     waves: bool = False,
+    rtl: File | None = None,
+    tables: File | None = None,
 ) -> Verification:
     """Check a design's C++ and Verilog against its golden model, and write JUnit XML.
 
     It runs the first ``samples`` rows of ``data``, or else inputs that the design keeps. With
     ``waves`` it leaves a waveform in the folder. A mismatch is reported, and not raised.
+
+    ``rtl`` is a folder of other Verilog to check in place of both, such as Vitis HLS makes of the
+    C++. ``tables`` is the image to reload a reloadable design with, in place of a made-up one.
     """
     if samples < 1:
         raise InputError(f"--samples is {samples}; it must be 1 or more.")
     design = open_design(folder)
+    verilog = own_rtl(design) if rtl is None else other_rtl(design, Path(rtl))
+    reloaded = other_tables(design) if design.registers else None
+    if tables is not None:
+        reloaded = with_image(design, read_image(Path(tables), design))
     x = None
     if data is not None:
         x = read_data_for(data, design.signature, target=target, labels="ignored").x
@@ -46,8 +58,9 @@ def verify(
     report = design.path / JUNIT if junit is None else Path(junit)
     with writing(report) as partial, tempfile.TemporaryDirectory() as workspace:
         partial.touch()  # fail now if it cannot be written
-        verifier = Verifier(design, x, Path(workspace))
-        verifier.check_cpp()
+        verifier = Verifier(design, x, Path(workspace), verilog, reloaded)
+        if verilog.is_own:
+            verifier.check_cpp()
         verifier.check_rtl()
         verifier.check_protocol(waveform)
         verification = Verification(tuple(verifier.checks), report, waveform)

@@ -12,9 +12,10 @@ from tinyde_hls.ir.formats import Format, Range
 from tinyde_hls.ir.int_graph import Dot, IntGraph, RegressionHead, Rescale, Tensor
 from tinyde_hls.schedule.area import design_area, layer_areas
 from tinyde_hls.schedule.devices import Area, Device
-from tinyde_hls.schedule.folding import HEAD
+from tinyde_hls.schedule.folding import CONTROL, HEAD
 from tinyde_hls.schedule.latency import estimate_latencies
 from tinyde_hls.schedule.records import Schedule
+from tinyde_hls.schedule.registers import Registers
 
 FORMAT = "tinyde-hls design"
 FORMAT_VERSION = 1
@@ -56,11 +57,13 @@ def describe(
         "latency_cycles": latencies[schedule.stages[-1].name],
         "multiply_adds": graph.multiply_adds,
         "weight_bits": _stored_bits(schedule, {"weights"}) + _unrolled_bits(graph, settings),
-        "table_bits": _stored_bits(schedule, {"scales", "shifts", "exponents"}),
+        "table_bits": _stored_bits(schedule, {"scales", "shifts", "exponents"})
+        + _loaded_bits(schedule),
         "estimate": design_area(schedule).counts(),
         "model": asdict(signature),
         "input": _input(graph, schedule),
         "output": _output(graph, schedule),
+        "registers": schedule.registers and _registers(schedule.registers),
         "layers": _layers(graph, schedule, latencies),
         "probes": [
             {"stream": s.name, "layer": s.tensor, "lanes": s.flow.lanes, "width": s.flow.width}
@@ -78,6 +81,16 @@ def describe(
 def _stored_bits(schedule: Schedule, kinds: set[str]) -> int:
     tables = (t for stage in schedule.stages for kind, t in stage.tables.items() if kind in kinds)
     return sum(table.rows.size * table.bits for table in tables)
+
+
+def _loaded_bits(schedule: Schedule) -> int:
+    slots = schedule.registers.slots if schedule.registers else ()
+    return sum(slot.entries * slot.bits for slot in slots if slot.layout)
+
+
+def _registers(registers: Registers) -> dict[str, Any]:
+    sizes = {"address_bits": registers.address_bits, "table_words": registers.pieces // 2}
+    return sizes | {"offsets": registers.offsets} | asdict(registers)
 
 
 def _unrolled_bits(graph: IntGraph, settings: Settings) -> int:
@@ -135,6 +148,8 @@ def _layers(graph: IntGraph, schedule: Schedule, latencies: dict[str, int]) -> l
         }
 
     layers = [layer(graph.input.name, "Input", graph.input.tensor, None)]
+    if schedule.registers:
+        layers.append(layer(CONTROL, "Control", graph.input.tensor, None))
     for op in graph.ops:
         fraction_bits = op.fraction_bits if isinstance(op, Rescale) else None
         layers.append(layer(op.name, type(op).__name__, tensors[op.name], fraction_bits))

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from tinyde_hls.backends.hls import write_hls
+from tinyde_hls.backends.integration import write_integration
 from tinyde_hls.backends.verilog import write_verilog
 from tinyde_hls.data import Signature
 from tinyde_hls.design.beats import pack_frames, pack_results
@@ -17,14 +18,16 @@ from tinyde_hls.design.description import FORMAT, FORMAT_VERSION, Settings, desc
 from tinyde_hls.design.graph_file import compact, read_graph, write_graph
 from tinyde_hls.errors import InputError
 from tinyde_hls.golden import model as golden
-from tinyde_hls.ir.arrays import Codes
+from tinyde_hls.ir.arrays import Array, Codes
 from tinyde_hls.ir.int_graph import IntGraph
 from tinyde_hls.schedule.devices import FAMILIES, RESOURCES
 from tinyde_hls.schedule.records import InputPort, OutputPort, Port, Schedule
+from tinyde_hls.schedule.registers import Layout, Registers, Slot
 
 DESCRIPTION = "design.json"
 MODEL = "model.pt"
 _GRAPH, _REFERENCE = "graph.npz", "reference.npz"
+_HOST_PARTS = ("format_version", "model", "input", "output", "registers")
 DAMAGE = (
     OSError,
     EOFError,
@@ -71,11 +74,16 @@ class Design:
     probes: tuple[Probe, ...]
     tables: tuple[StoredTable, ...]
     samples: Codes  # some calibration inputs, as codes
+    registers: Registers | None
+    image: Array | None = None  # the tables that were loaded in place of the generated ones
 
     @property
     def patience(self) -> int:
         """Cycles without an output after which an unstalled design is taken to be stuck."""
-        return 2 * (self.latency + self.interval) + 1000
+        return (
+            2 * (self.latency + self.interval + (self.registers.pieces if self.registers else 0))
+            + 1000
+        )
 
 
 def write_design(
@@ -95,10 +103,17 @@ def write_design(
     write_graph(graph, folder / _GRAPH)
     tables: dict[str, Any] = {table.name: compact(table.rows) for table in schedule.tables}
     np.savez(folder / _REFERENCE, samples=compact(samples), **tables)
+    write_integration(schedule, folder)
+    description = describe(graph, schedule, signature, settings)
+    _write_json({part: description[part] for part in _HOST_PARTS}, folder / "host/interface.json")
     files = sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
-    description = describe(graph, schedule, signature, settings) | {"files": files}
-    (folder / DESCRIPTION).write_text(json.dumps(description, indent=2) + "\n")
+    description |= {"files": files}
+    _write_json(description, folder / DESCRIPTION)
     return description
+
+
+def _write_json(content: dict[str, Any], path: Path) -> None:
+    path.write_text(json.dumps(content, indent=2) + "\n")
 
 
 def read_description(folder: Path) -> dict[str, Any]:
@@ -145,9 +160,18 @@ def open_design(folder: str | os.PathLike[str]) -> Design:
             tuple(Probe(**probe) for probe in description["probes"]),
             tuple(tables),
             samples,
+            description["registers"] and _registers(description["registers"]),
         )
     except DAMAGE as error:
         raise _damaged(path, error) from error
+
+
+def _registers(description: dict[str, Any]) -> Registers:
+    slots = (
+        Slot(**slot | {"layout": slot["layout"] and Layout(**slot["layout"])})
+        for slot in description["slots"]
+    )
+    return Registers(int(description["design_id"]), tuple(description["counters"]), tuple(slots))
 
 
 def _port(description: dict[str, Any]) -> dict[str, int]:

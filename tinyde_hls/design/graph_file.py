@@ -17,6 +17,7 @@ from tinyde_hls.ir.int_graph import (
     Reading,
     RegressionHead,
     Reject,
+    Reload,
     Taps,
 )
 from tinyde_hls.ir.model import Standardization
@@ -26,7 +27,7 @@ from tinyde_hls.ir.window import Window
 
 _RECORDS = (
     *(IntGraph, Input, ClassHead, RegressionHead, Curve, Range, Standardization, Taps, Window),
-    *(Reading, Reject, *get_args(Op)),
+    *(Reading, Reject, Reload, *get_args(Op)),
 )
 
 

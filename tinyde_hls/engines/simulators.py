@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from tinyde_hls.backends.rendering import TEMPLATES
-from tinyde_hls.backends.verilog import PROBE
 from tinyde_hls.design.beats import pack_frames
 from tinyde_hls.design.folder import Design
-from tinyde_hls.errors import InputError
+from tinyde_hls.engines.rtl_sources import Rtl, own_rtl, require_files
 from tinyde_hls.ir.arrays import Array, Codes
 from tinyde_hls.tools import gxx, toolchain, verilator
 
@@ -42,19 +41,27 @@ class Simulator(ABC):
 
 
 class CppSimulator(Simulator):
+    saturations: list[int]  # a reloadable design's counters, after the last run
+
     def __init__(self, design: Design, workspace: Path, frames: int) -> None:
         super().__init__(design, workspace, frames)
-        _require_files(design.path / "hls", ["kernel.cpp", "testbench.cpp"])
+        require_files(design.path / "hls", ["kernel.cpp", "testbench.cpp"])
         self._program = workspace / "testbench"
         gxx.build(design.path / "hls", self._program, self._optimization)
 
     def _simulate(self, count: int, trace: Path | None) -> None:
-        toolchain.run(
-            [self._program, self._input, self._output],
+        command = [self._program, self._input, self._output]
+        if self.design.image is not None:
+            command.append(self._input.with_name("image.bin"))
+            self.design.image.tofile(command[-1])
+        run = toolchain.run(
+            command,
             cwd=self.design.path / "hls",
             what="The C++ simulation",
             variables={"TDE_TRACE": str(trace)} if trace else {},
         )
+        if self.design.registers:
+            self.saturations = [*map(int, run.stdout.splitlines()[-1].split())]
 
 
 class RtlSimulator(Simulator):
@@ -64,15 +71,20 @@ class RtlSimulator(Simulator):
     interval: int
     stalls = False  # if set, both ports pause at random
 
-    def __init__(self, design: Design, workspace: Path, frames: int) -> None:
+    def __init__(
+        self, design: Design, workspace: Path, frames: int, rtl: Rtl | None = None
+    ) -> None:
         super().__init__(design, workspace, frames)
+        self._rtl, registers = rtl or own_rtl(design), design.registers
         harness = TEMPLATES / "verilog" / "sim" / "harness.cpp"
+        reloading = ("-CFLAGS", f"-DTDE_RELOADABLE={registers.pieces}") if registers else ()
         self._program = verilator.build(
-            rtl_sources(design),
+            self._rtl.sources,
             design.top,
             harness,
             workspace / "native",
-            "-DTDE_TRACE",
+            *self._rtl.options,
+            *reloading,
             optimization=self._optimization,
         )
 
@@ -81,13 +93,15 @@ class RtlSimulator(Simulator):
         if count < TIMED_FRAMES and not trace:
             frames = np.fromfile(self._input, np.uint8).reshape(count, -1)
             frames[np.arange(TIMED_FRAMES) % count].tofile(self._input)
-        sizes = (design.input_port.beats, design.output_port.beats, design.patience)
+        sizes = (design.input_port.beats, design.output_port.beats, self._rtl.patience)
         command = [self._program, self._input, self._output, *map(str, sizes)]
         options = [*verilator.RANDOM_POWER_UP, *([f"+tde_trace={trace}"] if trace else [])]
         options += ["+tde_stall"] * self.stalls
-        run = toolchain.run(
-            [*command, *options], cwd=design.path / "rtl", what="The RTL simulation"
-        )
+        if design.registers and design.image is not None:
+            writes = self._input.with_name("writes.txt")
+            np.savetxt(writes, design.registers.writes(design.image), "%d")
+            options.append(f"+tde_writes={writes}")
+        run = toolchain.run([*command, *options], cwd=self._rtl.folder, what="The RTL simulation")
         if not trace:
             self.latency, self.interval = map(int, run.stdout.split()[-2:])
 
@@ -95,17 +109,3 @@ class RtlSimulator(Simulator):
 def optimization(design: Design, frames: int) -> str:
     work = max(frames, TIMED_FRAMES) * (design.graph.multiply_adds + 100 * design.interval)
     return "-O1" if work > _WORK_WORTH_OPTIMIZING else "-O0"
-
-
-def rtl_sources(design: Design, *, with_probe: bool = True) -> list[Path]:
-    """Only simulation needs the probe module."""
-    folder = design.path / "rtl"
-    _require_files(folder, ["files.f", *(f"{table.name}.mem" for table in design.tables)])
-    return _require_files(folder, [PROBE] * with_probe + (folder / "files.f").read_text().split())
-
-
-def _require_files(folder: Path, names: list[str]) -> list[Path]:
-    for name in names:
-        if not (folder / name).is_file():
-            raise InputError(f"{folder / name} is missing. Generate the design again.")
-    return [folder / name for name in names]

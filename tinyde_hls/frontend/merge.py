@@ -20,7 +20,7 @@ def merge(models: Sequence[Model], paths: Sequence[Path]) -> Model:
     """The members of all the models, which may differ in their norms' tables only."""
     first = models[0]
     for model, path in zip(models[1:], paths[1:], strict=True):
-        if (difference := _shared_difference(first, model)) is not None:
+        if (difference := shared_difference(first, model)) is not None:
             raise InputError(
                 f"{paths[0]} and {path} differ in {difference}, but members may differ only in "
                 "their norm layers; train them from one network with "
@@ -36,7 +36,7 @@ def merge(models: Sequence[Model], paths: Sequence[Path]) -> Model:
     return replace(first, graph=join_members([model.graph for model in models]))
 
 
-def _shared_difference(one: Model, other: Model) -> str | None:
+def shared_difference(one: Model, other: Model) -> str | None:
     if one.graph.input_shape != other.graph.input_shape:
         return "their input shape"
     places = [{name: n for n, name in enumerate(model.graph.shapes())} for model in (one, other)]

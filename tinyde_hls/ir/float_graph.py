@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from math import prod
 from typing import Literal, assert_never
 
+import numpy as np
+
 from tinyde_hls.ir.arrays import Codes, Reals, Shape
 from tinyde_hls.ir.window import Pair, Window
 
@@ -181,6 +183,19 @@ class FloatGraph:
 
 def is_bayesian(node: Node) -> bool:
     return isinstance(node, Linear | Conv) and node.alpha is not None
+
+
+def norm_line(norm: Norm, kind: str) -> tuple[Reals, Reals]:
+    """The gain and offset after the statistics step of ``kind``, or in place of the batch kind's.
+
+    They are zero for the members of another kind.
+    """
+    uses = np.array([[own == kind] for own in norm.kinds])
+    gain, offset = norm.gamma.astype(np.float64), norm.beta.astype(np.float64)
+    if kind == "batch":
+        gain = gain / np.sqrt(norm.variance.astype(np.float64) + norm.eps)
+        offset = offset - gain * norm.mean
+    return gain * uses, offset * uses
 
 
 def map_size(shape: Shape) -> Pair:

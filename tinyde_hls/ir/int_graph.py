@@ -3,7 +3,7 @@
 Tensors are [members, samples, rows, columns, channels]. docs/numbers.md gives the arithmetic.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import assert_never
 
@@ -89,6 +89,27 @@ class Clamp(Operator):
 
 
 @dataclass(frozen=True, eq=False)
+class Reload:
+    """How a norm folds into a Rescale whose tables can be replaced, and what those can hold.
+
+    The norm reads ``code * gain + offset``, and its result is ``code * step + origin``.
+    """
+
+    norm: str
+    kind: str
+    gain: Reals  # all [C]
+    offset: Reals
+    typical: Reals  # the code at which a rounded scale is made exact
+    step: Reals
+    origin: Reals
+    scale_bits: int
+    shift_bits: int
+    exponents: Range
+    clips_low: bool  # whether that limit is a loss to count, and not a ReLU
+    clips_high: bool
+
+
+@dataclass(frozen=True, eq=False)
 class Rescale(Operator):
     """``saturate(round((x * scale / 2**exponent + shift) / 2**GUARD_BITS))``: a folded norm."""
 
@@ -97,6 +118,7 @@ class Rescale(Operator):
     exponent: Codes  # [C]
     result: Range
     fraction_bits: int | None  # None where each channel has a scale and an offset of its own
+    reload: Reload | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -254,6 +276,10 @@ class IntGraph:
         """By weights, for one input. The trunk counts once."""
         results = ((op, self.tensors[op.name]) for op in self.ops if isinstance(op, Dot))
         return sum(op.weight.size * y.members * y.positions for op, y in results)
+
+    @property
+    def is_reloadable(self) -> bool:
+        return any(isinstance(op, Rescale) and op.reload for op in self.ops)
 
     @property
     def scores(self) -> tuple[str, ...]:

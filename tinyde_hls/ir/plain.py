@@ -1,5 +1,7 @@
 """Graphs as plain containers, for file formats that must not run code when they are read."""
 
+import hashlib
+import json
 from collections.abc import Callable, Iterable
 from dataclasses import fields, is_dataclass
 from typing import Any
@@ -19,6 +21,15 @@ def to_plain(value: Any, store: Callable[[Array], Any]) -> Any:
     if isinstance(value, tuple | list):
         return [to_plain(item, store) for item in value]
     return value.item() if isinstance(value, np.generic) else value
+
+
+def digest(value: Any) -> str:
+    """Of records, with their arrays."""
+
+    def store(array: Array) -> str:
+        return hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()
+
+    return hashlib.sha256(json.dumps(to_plain(value, store)).encode()).hexdigest()
 
 
 def from_plain(plain: Any, records: Iterable[type], fetch: Callable[[Any], Any]) -> Any:

@@ -39,6 +39,8 @@ def check_op(op: Op, inputs: Sequence[Tensor], result: Tensor, members: int) -> 
             fits = tables in ({(1, x.channels)}, {(members, x.channels)})
             fits = fits and op.exponent.shape == (x.channels,) and op.exponent.min() >= 0
             widest = x.range * Range.holding(op.scale)
+            if op.reload:
+                widest = x.range * Range.of_width(op.reload.scale_bits, signed=True)
         case ops.Gather():
             parts = [a.reshape(-1, 2) for a in (op.rows.offsets, op.columns.offsets, op.channels)]
             first, last = sum(a.min(axis=0) for a in parts), sum(a.max(axis=0) for a in parts)

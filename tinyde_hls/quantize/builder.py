@@ -15,14 +15,19 @@ from tinyde_hls.ir.int_graph import Clamp, Dot, Op, Reading, Rescale, result_ten
 from tinyde_hls.ir.verifier import check_op
 from tinyde_hls.ir.window import Window
 from tinyde_hls.quantize.calibration import choose_activation, choose_spans
+from tinyde_hls.quantize.reloading import reload_of
 from tinyde_hls.quantize.tables import fold_tables
 from tinyde_hls.quantize.value import Value, some_rows
 from tinyde_hls.quantize.weights import choose_steps, round_weights
 
+RELOAD_ROOM = 1.5  # times the values of the first tables, for those of later ones
+
 
 class Builder:
-    def __init__(self, members: int, bits: int, input_name: str, seed: int) -> None:
-        self.members, self.seed = members, seed
+    def __init__(
+        self, members: int, bits: int, input_name: str, seed: int, *, reloadable: bool
+    ) -> None:
+        self.members, self.seed, self.reloadable = members, seed, reloadable
         self.bits = bits  # of the layer that is being lowered
         self.ops: list[Op] = []
         self.readings: dict[str, Reading] = {}  # by float layer
@@ -62,7 +67,10 @@ class Builder:
 
     def activation(self, x: Value, bits: int | None = None) -> Value:
         """``x`` as narrow codes with one power-of-two scale."""
-        form = choose_activation(x.sample(), bits or self.bits, signed=x.may_be_negative)
+        values = x.sample() * (RELOAD_ROOM if x.pending else 1)
+        form = choose_activation(
+            np.minimum(values, x.ceiling), bits or self.bits, signed=x.may_be_negative
+        )
         return self.rescale(x, form)
 
     def fitted_activation(self, x: Value) -> Value:
@@ -73,6 +81,10 @@ class Builder:
         """
         codes = Range.of_width(self.bits, signed=False)
         low, high = choose_spans(x.sample())
+        if x.pending:  # a channel that is idle now may wake up
+            low, high = np.minimum(low, np.median(low)), np.maximum(high, np.median(high))
+            room = (high - low) * (RELOAD_ROOM - 1) / 2
+            low, high = low - room, high + room
         return self._rescale(x, (high - low) / codes.high, low, codes, None)
 
     def rescale(self, x: Value, form: Format) -> Value:
@@ -87,7 +99,10 @@ class Builder:
         gain, offset = x.gain / step, (x.offset - origin) / step
         typical = x.codes.mean(axis=(0, 1, 2, 3))
         tables = fold_tables(x.layer, gain, offset, typical, x.tensor.range, self.bits)
-        y = self.append(Rescale(x.layer, x.name, *tables, codes, fraction_bits), x)
+        op = Rescale(x.layer, x.name, *tables, codes, fraction_bits)
+        if x.pending:
+            op = replace(op, reload=reload_of(x, op, step, origin, typical, self.bits))
+        y = self.append(op, x)
         return self.note(
             Value(y.name, y.tensor, y.codes, step[None], origin[None], y.layer), x.node
         )

@@ -50,6 +50,8 @@ def rearrange(builder: Builder, name: str, x: Value, index: Codes) -> Value:
     index = index.reshape(len(index), *map_size(index.shape))
     if index.shape == (tensor.channels, *tensor.size) and _counts_up(index):
         return x
+    if x.pending:
+        x = builder.activation(x)
     channel, position = np.divmod(index, tensor.positions)
     places = np.stack([position, channel], axis=-1)
     corner = places[:, 0, 0]

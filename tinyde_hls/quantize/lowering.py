@@ -31,14 +31,24 @@ CALIBRATION_ELEMENTS = 1 << 24  # of the largest tensor; bounds time and memory
 
 
 def quantize(
-    model: Model, samples: Array, bits: int, layer_bits: Mapping[str, int] | None = None
+    model: Model,
+    samples: Array,
+    bits: int,
+    layer_bits: Mapping[str, int] | None = None,
+    *,
+    reloadable: bool = False,
 ) -> IntGraph:
     """The integer graph of a prepared model, calibrated on ``samples`` in the user's units."""
-    return quantize_with_steps(model, samples, bits, layer_bits or {})[0]
+    return quantize_with_steps(model, samples, bits, layer_bits or {}, reloadable=reloadable)[0]
 
 
 def quantize_with_steps(
-    model: Model, samples: Array, bits: int, layer_bits: Mapping[str, int]
+    model: Model,
+    samples: Array,
+    bits: int,
+    layer_bits: Mapping[str, int],
+    *,
+    reloadable: bool = False,
 ) -> tuple[IntGraph, dict[str, Reals]]:
     """Also gives the step of each layer's weights, as [outputs, 1, 1, input channels]."""
     graph = model.graph
@@ -47,7 +57,8 @@ def quantize_with_steps(
     largest = graph.members * max(prod(shape) for shape in graph.shapes().values())
     samples = some_samples(samples, max(16, CALIBRATION_ELEMENTS // largest))
 
-    builder, readers = Builder(graph.members, bits, spec.name, graph.seed), _Readers(graph)
+    builder = Builder(graph.members, bits, spec.name, graph.seed, reloadable=reloadable)
+    readers = _Readers(graph)
     values = {spec.name: builder.note(_input_value(model, spec, samples), spec.name)}
     for node in graph.nodes:
         builder.bits = widths[node.name]
@@ -114,7 +125,7 @@ def _lower(builder: Builder, node: Node, inputs: list[Value], readers: _Readers)
             # A rescale with no negative gain keeps the order of its codes, so it may wait until
             # after the pool. That pays if it keeps the pool in the trunk or saves a rescale.
             pays = norm_follows or x.members > x.tensor.members or x.is_operand
-            if not (pays and (x.gain >= 0).all()):
+            if x.pending or not (pays and (x.gain >= 0).all()):
                 x = builder.activation(x)
             return builder.append(Pool(node.name, x.name, node.window), x)
         case layers.Flatten():

@@ -7,14 +7,14 @@ import numpy as np
 
 from tinyde_hls.ir.arrays import Reals
 from tinyde_hls.ir.curve import Curve
-from tinyde_hls.ir.float_graph import Norm, NormKind
+from tinyde_hls.ir.float_graph import Norm, NormKind, norm_line
 from tinyde_hls.ir.formats import Format, Range
 from tinyde_hls.ir.int_graph import Combine, Dot, Lookup
 from tinyde_hls.ir.window import Window
 from tinyde_hls.quantize.builder import Builder
 from tinyde_hls.quantize.elementwise import add
 from tinyde_hls.quantize.gathers import rearrange, repeat_over, total
-from tinyde_hls.quantize.value import Value
+from tinyde_hls.quantize.value import Pending, Value
 
 EXTRA_STATISTICS_BITS = 4  # a sample of small spread is magnified, and its rounding with it
 ROUNDING_VARIANCE = 1 / 12  # of a code: no variance can be told from less than this
@@ -24,6 +24,8 @@ def lower_norm(builder: Builder, norm: Norm, x: Value) -> Value:
     kinds = [*dict.fromkeys(norm.kinds)]
     if kinds != ["batch"]:
         x = builder.activation(x, min(builder.bits + EXTRA_STATISTICS_BITS, 16))
+    elif x.pending:
+        x = builder.activation(x)
     elif x.rectified:
         clamps = len(x.gain) == 1 and (x.gain > 0).all()
         x = builder.clamp(x) if clamps else builder.activation(x)
@@ -31,17 +33,15 @@ def lower_norm(builder: Builder, norm: Norm, x: Value) -> Value:
     parts = []
     for kind in kinds:
         name = norm.name if len(kinds) == 1 else f"{norm.name} ({kind})"
-        # Where members differ in kind, each kind's tables are zero for the other members.
-        uses = np.array([[other == kind] for other in norm.kinds])
-        y = _standardized(builder, name, norm, kind, x).scaled(norm.gamma * uses, norm.beta * uses)
-        parts.append(replace(y, layer=name, normed=True))
+        y = x if kind == "batch" else _standardized(builder, name, norm, kind, x)
+        reloads = builder.reloadable and len(norm.kinds) == builder.members
+        pending = Pending(norm.name, kind, y.gain[0], y.offset[0]) if reloads else None
+        y = y.scaled(*norm_line(norm, kind))
+        parts.append(replace(y, layer=name, normed=True, pending=pending))
     return reduce(lambda a, b: add(builder, norm.name, a, b), parts)
 
 
 def _standardized(builder: Builder, name: str, norm: Norm, kind: NormKind, x: Value) -> Value:
-    if kind == "batch":
-        gain = 1 / np.sqrt(norm.variance.astype(np.float64) + norm.eps)
-        return x.scaled(gain, -gain * norm.mean)
     tensor, step = x.tensor, x.gain[0, 0]
     groups = {"layer": 1, "instance": tensor.channels, "group": norm.groups}[kind]
     over_positions = kind == "instance" or not norm.per_position

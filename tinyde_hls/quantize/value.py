@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,15 @@ from tinyde_hls.ir.arrays import Codes, Reals
 from tinyde_hls.ir.int_graph import Tensor
 
 SAMPLED_ELEMENTS = 1 << 20  # enough of a tensor to choose its format or round its weights
+
+
+class Pending(NamedTuple):
+    """A reloadable norm, and the gain and offset [C] of what it reads."""
+
+    norm: str
+    kind: str
+    gain: Reals
+    offset: Reals
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +39,12 @@ class Value:
     rectified: bool = False
     ceiling: float = math.inf
     node: str | None = None  # the float layer whose result this is; None on the way to one
+    pending: Pending | None = None  # nothing may lean on its tables, or come before its Rescale
 
     @property
     def is_operand(self) -> bool:
         """Whether the codes are narrow already, and the next weights can absorb the rest."""
-        return len(self.gain) == 1 and not (self.wide or self.rectified)
+        return len(self.gain) == 1 and not (self.wide or self.rectified or self.pending)
 
     @property
     def members(self) -> int:
@@ -43,7 +54,7 @@ class Value:
     def may_be_negative(self) -> bool:
         codes = self.tensor.range
         least = np.minimum(self.gain * codes.low, self.gain * codes.high) + self.offset
-        return not self.rectified and bool((least < 0).any())
+        return not self.rectified and bool(self.pending or (least < 0).any())
 
     def scaled(self, gain: Reals | float, offset: Reals | float = 0.0) -> "Value":
         """``gain * self + offset``, for a value that is not rectified."""

@@ -92,6 +92,9 @@ class AreaModel(Primitives):
             case k.Send():
                 sums = self.gates((unit.scores + 1) * unit.sum_bits, unit.sum_bits)
                 return self.gates(6, unit.beat_bits) + sums * (unit.scores > 0)
+            case k.Control():
+                staging, image = self.ram(unit.pieces // 2, 32), self.rom(unit.pieces // 2, 32)
+                return staging + image + self.gates(190 + 12 * unit.counters, 230)
             case k.Fork():
                 return Area()
             case _:
@@ -165,10 +168,17 @@ class AreaModel(Primitives):
         adder = unit.sum_bits / (1 if unit.table_rows > 1 else 2)
         item = self.gates(shifter + adder + saturation, 2 * unit.sum_bits + unit.out_bits)
         item += self.multiplier(unit.in_bits + 1 - unit.in_signed, unit.scale_bits) * multiplies
-        tables = self.table(unit.folds, unit.items * unit.exponent_bits)
-        tables += self.table(unit.table_rows, entries * unit.shift_bits)
-        tables += self.table(unit.table_rows, entries * unit.scale_bits) * multiplies
-        return item * (unit.lanes * unit.items) + tables
+        table = self._loaded_table if unit.reloadable else self.table
+        tables = table(unit.folds, unit.items * unit.exponent_bits)
+        tables += table(unit.table_rows, entries * unit.shift_bits)
+        tables += table(unit.table_rows, entries * unit.scale_bits) * multiplies
+        if unit.reloadable:
+            item += self.gates(unit.sum_bits * (1 + (unit.folds == 1) * unit.exponent_bits / 2), 1)
+        return item * (unit.lanes * unit.items) + tables + self.logic(32) * unit.reloadable
+
+    def _loaded_table(self, depth: int, width: int) -> Area:
+        rows = self.ram(depth, width) + self.counter(depth) * 3
+        return self.gates(8, width) + rows * (depth > 1)
 
     def _sample(self, unit: k.SampleUnit) -> Area:
         root = self.curve(unit.root, unit.deviation_bits)

@@ -10,11 +10,12 @@ from tinyde_hls.ir.int_graph import ClassHead, RegressionHead, Reject, Rescale, 
 from tinyde_hls.schedule.area import cheapest_memory
 from tinyde_hls.schedule.devices import Area
 from tinyde_hls.schedule.fifos import size_fifos
-from tinyde_hls.schedule.folding import HEAD, Catalogue
+from tinyde_hls.schedule.folding import CONTROL, HEAD, Catalogue
 from tinyde_hls.schedule.head_options import HeadOption, output_port
-from tinyde_hls.schedule.kernels import Receive, Send, Slots, ceil_log2
+from tinyde_hls.schedule.kernels import Control, Receive, Send, Slots, ceil_log2
 from tinyde_hls.schedule.options import Step, append_step
 from tinyde_hls.schedule.records import Flow, InputPort, OutputPort, Schedule, Stage, Stream, Table
+from tinyde_hls.schedule.reloading import with_control
 from tinyde_hls.schedule.wiring import Wiring
 
 
@@ -32,6 +33,10 @@ def connect(catalogue: Catalogue, interval: int | None, prices: Area, *, hurried
     outputs = {"out": streams[name], "bad": bad}
     summary = _describe(graph.input.tensor)
     wiring.stages.append(Stage("s0_input", name, summary, receive, {"in": x}, outputs))
+    if graph.is_reloadable:
+        streams[name] = wiring.chain(
+            CONTROL, ((Control(flow.bits, flow.words), flow),), streams[name]
+        )
 
     unread = Counter([graph.head.source, *(name for op in graph.ops for name in op.sources)])
 
@@ -56,8 +61,11 @@ def connect(catalogue: Catalogue, interval: int | None, prices: Area, *, hurried
     y = Stream("y", replace(beats.flow, words=port.beats))
     name = wiring.name(HEAD, "output")
     send, tables = _sender(name, graph.reject, port, folding.head.score_slots.bits)
+    send = replace(send, reloadable=graph.is_reloadable and graph.reject is not None)
     last = Stage(name, HEAD, "", send, {"in": beats, "bad": bad}, {"out": y}, tables)
-    stages = (*wiring.stages, last)
+    stages, registers = (*wiring.stages, last), None
+    if graph.is_reloadable:
+        stages, registers = with_control(stages, graph)
     input_port = InputPort(receive.beat_bits, receive.slot_bits, receive.beats, receive.items)
     stages = tuple(
         replace(s, kernel=cheapest_memory(s.kernel, path.family, prices)) for s in stages
@@ -66,7 +74,9 @@ def connect(catalogue: Catalogue, interval: int | None, prices: Area, *, hurried
         n: cheapest_memory(f, path.family, prices)
         for n, f in size_fifos(stages, path.family).items()
     }
-    return Schedule(graph.members, path.lanes, path.family, stages, fifos, input_port, port)
+    return Schedule(
+        graph.members, path.lanes, path.family, stages, fifos, input_port, port, registers
+    )
 
 
 def _sender(

@@ -18,7 +18,7 @@ from tinyde_hls.schedule.unrolling import for_unrolling
 
 DEFAULT_PRODUCTS_PER_CYCLE = 96  # a design that fits small parts and simulates quickly
 LUTS_PER_CYCLE = 1000  # what latency is worth to an unrolled design that is given no interval
-HEAD = "uncertainty head"
+HEAD, CONTROL = "uncertainty head", "table control"
 
 AnyOption = TypeVar("AnyOption", bound=Option)
 

@@ -32,6 +32,29 @@ class Stores:
 
 
 @dataclass(frozen=True)
+class Reloads:
+    """A kernel whose tables may come from the control stage's image."""
+
+    reloadable: bool = field(default=False, kw_only=True)
+    first_piece: int = field(default=0, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Control:
+    module: ClassVar = "control"
+    latency: ClassVar = 0
+    width: int
+    words: int
+    # These are known once all other stages are.
+    design_id: int = 0
+    pieces: int = 0
+    counters: int = 0
+    counters_offset: int = 0
+    tables_offset: int = 0
+    address_bits: int = 0
+
+
+@dataclass(frozen=True)
 class Fifo(Stores):
     module: ClassVar = "fifo"
     latency: ClassVar = 2
@@ -345,7 +368,7 @@ class ClampUnit:
 
 
 @dataclass(frozen=True)
-class RescaleUnit:
+class RescaleUnit(Reloads):
     module: ClassVar = "rescale"
     lanes: int
     in_lanes: int
@@ -367,6 +390,8 @@ class RescaleUnit:
     product_cycles: int
     bounded: bool = False
     guard_bits: int = GUARD_BITS
+    counts_low: bool = False
+    counts_high: bool = False
 
     @property
     def latency(self) -> int:
@@ -486,7 +511,7 @@ class Append:
 
 
 @dataclass(frozen=True)
-class Send:
+class Send(Reloads):
     module: ClassVar = "send"
     latency: ClassVar = 1
     beat_bits: int
@@ -501,6 +526,7 @@ class Send:
 
 Kernel = (
     Receive
+    | Control
     | Widen
     | Narrow
     | Fifo

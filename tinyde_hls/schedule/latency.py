@@ -60,6 +60,8 @@ def _send_times(stage: Stage, arrivals: list[Codes]) -> Codes:
         case k.Append():
             first, second = times.reshape(-1, kernel.first_words), arrivals[1]
             return _paced(np.hstack([first, second.reshape(len(first), -1)]).ravel())
+        case k.Control():
+            return times
         case k.Send():
             return _paced(np.append(times, 0))
         case k.DotUnit() | k.PoolUnit() | k.ClampUnit() | k.RescaleUnit() | k.Select() | k.Binary():

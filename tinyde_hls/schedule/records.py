@@ -8,6 +8,7 @@ from tinyde_hls.ir.arrays import Codes
 from tinyde_hls.ir.formats import Range
 from tinyde_hls.schedule.devices import Family
 from tinyde_hls.schedule.kernels import Fifo, Kernel, busy_cycles
+from tinyde_hls.schedule.registers import Registers
 
 # Vitis limits a stream word and the partitions of an array.
 MAX_WORD_BITS = 4096
@@ -122,6 +123,7 @@ class Schedule:
     fifos: dict[str, Fifo]  # for each stream that has one before its reader
     input_port: InputPort
     output_port: OutputPort
+    registers: Registers | None = None  # of a reloadable design
 
     @property
     def interval(self) -> int:

@@ -43,10 +43,14 @@ def _unit(op: Rescale, x: Tensor, y: Tensor, path: Datapath) -> RescaleUnit:
     """With all channels in one word."""
     scales, shifts = Range.holding(op.scale), Range.holding(op.shift + HALF_STEP)
     exponents = Range.holding(op.exponent)
+    largest_scales, reload = Range.holding(op.scale >> op.exponent - exponents.low), op.reload
+    if reload:
+        scales = largest_scales = Range.of_width(reload.scale_bits, signed=True)
+        shifts, exponents = Range.of_width(reload.shift_bits, signed=True), reload.exponents
     is_power = scales.low == scales.high and scales.low > 0 and scales.low.bit_count() == 1
     is_bounded = isinstance(op, BoundedRescale)  # the C++ takes its bounds after its scales
     is_fixed = is_power and scales.signed_bits < 32 and not is_bounded
-    products = x.range * Range.holding(op.scale >> op.exponent - exponents.low)
+    products = x.range * largest_scales
     # The floor in the line above can hide one step of each scale.
     scaled = (products.magnitude + x.range.magnitude >> exponents.low) + 1
     largest_sum = max(scaled + shifts.magnitude + (1 << GUARD_BITS), y.range.magnitude)
@@ -71,4 +75,7 @@ def _unit(op: Rescale, x: Tensor, y: Tensor, path: Datapath) -> RescaleUnit:
         high=y.range.high,
         product_cycles=(1 if is_fixed else 3) - path.unrolled,
         bounded=is_bounded,
+        reloadable=reload is not None,
+        counts_low=reload is not None and reload.clips_low,
+        counts_high=reload is not None and reload.clips_high,
     )

@@ -1,5 +1,7 @@
 """Lays out the constants of an operator in the order that its kernel reads them."""
 
+from functools import partial
+
 import numpy as np
 
 from tinyde_hls.ir.arrays import Codes
@@ -36,6 +38,7 @@ from tinyde_hls.schedule.kernels import (
     Softmax,
 )
 from tinyde_hls.schedule.records import Table
+from tinyde_hls.schedule.registers import Layout
 from tinyde_hls.schedule.rescale_options import HALF_STEP
 from tinyde_hls.schedule.unrolling import BoundedRescale, horner_offsets
 
@@ -107,23 +110,26 @@ def _weight_rows(op: Dot, kernel: DotUnit, previous: Kernel | None) -> Codes:
     return split.transpose(0, 2, 4, 6, 1, 3, 5, 7).reshape(kernel.folds * kernel.steps, -1)
 
 
+def by_pass(table: Codes, layout: Layout) -> Codes:
+    """A norm's table [1 or M, C] as its kernel's rows."""
+    turns = layout.folds * layout.items // table.shape[1]  # of lanes that share a multiplier
+    lanes = min(layout.lanes, len(table))
+    each_turn = table if len(table) > 1 else np.repeat(table, turns, axis=0)
+    split = each_turn.reshape(-1, turns, lanes, layout.folds // turns, layout.items)
+    return split.transpose(0, 3, 1, 2, 4).reshape(-1, lanes * layout.items)
+
+
 def _rescale_tables(op: Rescale, kernel: RescaleUnit) -> list[Table]:
-    turns = kernel.folds * kernel.items // len(op.exponent)  # of lanes that share a multiplier
-
-    def by_pass(table: Codes, lanes: int = kernel.table_lanes) -> Codes:
-        each_turn = table if len(table) > 1 else np.repeat(table, turns, axis=0)
-        split = each_turn.reshape(-1, turns, lanes, kernel.folds // turns, kernel.items)
-        return split.transpose(0, 3, 1, 2, 4).reshape(-1, lanes * kernel.items)
-
-    exponents = by_pass(op.exponent[None] - kernel.min_exponent, lanes=1)
+    rows = partial(by_pass, layout=Layout(kernel.folds, kernel.items, kernel.table_lanes))
+    exponents = rows(op.exponent[None] - kernel.min_exponent)
     tables = [
-        Table("shifts", by_pass(op.shift + HALF_STEP), kernel.shift_bits, signed=True),
+        Table("shifts", rows(op.shift + HALF_STEP), kernel.shift_bits, signed=True),
         Table("exponents", exponents, kernel.exponent_bits, signed=False),
     ]
     if not kernel.fixed_scale:
-        tables.append(Table("scales", by_pass(op.scale), kernel.scale_bits, signed=True))
+        tables.append(Table("scales", rows(op.scale), kernel.scale_bits, signed=True))
     if isinstance(op, BoundedRescale):
-        bounds = np.hstack([by_pass(op.low), by_pass(op.high)])
+        bounds = np.hstack([rows(op.low), rows(op.high)])
         tables.append(Table("bounds", bounds, kernel.out_bits, signed=op.result.signed))
     return tables
 

@@ -50,6 +50,7 @@ def for_unrolling(graph: IntGraph, dsp_bits: int) -> IntGraph:
         clamp = ops.get(op.source)
         if (
             isinstance(op, Rescale)
+            and not op.reload
             and isinstance(clamp, Clamp)
             and readers[clamp.name] == 1
             and graph.tensors[clamp.source].range.signed_bits <= dsp_bits

@@ -75,7 +75,7 @@ def build(
 
 def _runtime_folder(options: Sequence[str]) -> Path:
     """Named after all that can change the library's object files."""
-    design_options = ("-G", "-D")
+    design_options = ("-G", "-D", "-I")
     facts = (
         [toolchain.find(name) for name in ("verilator", "g++")],
         [option for option in options if not option.startswith(design_options)],

@@ -80,6 +80,12 @@ class Course:
                 model = replace(model, graph=graph)
             pace = 1.0 if self.is_new else FINE_TUNING_PACE
             return fit(model, dataset, recipe, pace=pace, variant=variant, snapshots=snapshots)
+        if self.mode == "norms":
+            graph = resized(model.graph, self.members, self.last, recipe.norms)
+            model, names = replace(model, graph=graph), norms_to_ensemble(graph, self.last)
+            return fit(
+                model, dataset, recipe, only=names, pace=FINE_TUNING_PACE, snapshots=snapshots
+            )
         if self.is_new:
             model = fit(model, dataset, recipe, snapshots=snapshots)
         return add_members(

@@ -1,11 +1,8 @@
 """A training's state after each epoch, from which an interrupted one goes on."""
 
-import hashlib
-import json
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from torch import nn
 
@@ -13,10 +10,9 @@ from tinyde_hls.data import Dataset
 from tinyde_hls.errors import InputError
 from tinyde_hls.frontend.checkpoint import decode_checkpoint, encode_checkpoint
 from tinyde_hls.frontend.files import read_file, write_file
-from tinyde_hls.ir.arrays import Array
 from tinyde_hls.ir.float_graph import FloatGraph
 from tinyde_hls.ir.model import Model
-from tinyde_hls.ir.plain import to_plain
+from tinyde_hls.ir.plain import digest
 from tinyde_hls.training.targets import labels_of
 
 FORMAT = "tinyde-hls training"
@@ -29,8 +25,7 @@ class Snapshots:
 
     def __init__(self, output: Path, start: FloatGraph, dataset: Dataset, choices: str) -> None:
         self.path = output.with_name(f"{output.name}.resume")
-        parts = [to_plain(start, _digest), _digest(dataset.x), _digest(labels_of(dataset)), choices]
-        self._training = hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+        self._training = digest([start, dataset.x, labels_of(dataset), choices])
         self._phases: dict[str, Any] = self._read() if self.path.exists() else {}
 
     def restore(self, phase: str, module: nn.Module, optimizer: torch.optim.Optimizer) -> int:
@@ -81,7 +76,3 @@ class Snapshots:
                 "or delete the file to start anew."
             )
         return dict(content["phases"])
-
-
-def _digest(array: Array) -> str:
-    return hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()

@@ -13,25 +13,27 @@ import numpy as np
 
 from tinyde_hls.design.beats import pack_frames
 from tinyde_hls.design.folder import Design
+from tinyde_hls.engines.rtl_sources import Rtl
 from tinyde_hls.engines.simulators import (
     CppSimulator,
     RtlSimulator,
     Simulator,
     optimization,
-    rtl_sources,
 )
 from tinyde_hls.errors import ToolError
 from tinyde_hls.hw_tests.jobs import JOB_VARIABLE, DesignJob, write_job
 from tinyde_hls.ir.arrays import Array, Codes
+from tinyde_hls.quantize.reloading import saturations
 from tinyde_hls.tools import cocotb_run
 from tinyde_hls.verification import mismatch
+from tinyde_hls.verification.driver_job import driver_job
 from tinyde_hls.verification.outcome import Check
 from tinyde_hls.verification.stimulus import Stimulus
 
 _log = logging.getLogger("tinyde_hls")
 
-BENCH = "tinyde_hls.hw_tests.design_bench"
 BENCH_TESTS = ("back_to_back", "random_stalls", "reset_in_mid_frame", "malformed_frames")
+_TRACED_TESTS = BENCH_TESTS[:3]  # the others' frames or tables are not those of the trace
 
 
 @dataclass
@@ -43,9 +45,13 @@ class _Finding:
 class Verifier:
     """A tool that fails on a design's files is a failed check, and ends that back end's checks."""
 
-    def __init__(self, design: Design, x: Array | None, workspace: Path) -> None:
+    def __init__(
+        self, design: Design, x: Array | None, workspace: Path, rtl: Rtl, reloaded: Design | None
+    ) -> None:
+        """``reloaded`` is a reloadable design with the other tables to test."""
         self.checks: list[Check] = []
-        self._design, self._workspace = design, workspace
+        self._design, self._workspace, self._rtl, self._reloaded = design, workspace, rtl, reloaded
+        self._x = x
         self._stimulus = Stimulus(design, x)
         # The frames whose every layer is compared. Any that gives a wrong result joins them.
         self._traced = self._stimulus.varied
@@ -57,39 +63,52 @@ class Verifier:
             trace = self._compare(simulator, finding)
             with self._check("cpp", "tables") as tables:
                 tables.failure = mismatch.cpp_table_mismatch(self._design, trace)
+            if self._reloaded:
+                with self._check("cpp", "reloaded results") as reloading:
+                    self._compare_reloaded(simulator, self._reloaded, reloading)
 
     def check_rtl(self) -> RtlSimulator | None:
         """Returns the simulator, if it could be built."""
         _log.info("Compiling the Verilog")
         simulator = None
         with self._check("rtl", "results") as finding:
-            simulator = RtlSimulator(self._design, self._workspace, len(self._stimulus))
+            simulator = RtlSimulator(self._design, self._workspace, len(self._stimulus), self._rtl)
             self._compare(simulator, finding)
             with self._check("rtl", "interval") as timing:
                 timing.detail = f"{simulator.interval:,} cycles; latency {simulator.latency:,}"
-                if simulator.interval > self._design.interval:
+                if self._rtl.is_own and simulator.interval > self._design.interval:
                     timing.failure = (
                         f"results are {simulator.interval} cycles apart, and design.json "
                         f"promises {self._design.interval}"
                     )
-        with self._check("rtl", "tables") as finding:
-            finding.failure = mismatch.rtl_table_mismatch(self._design)
+            if self._reloaded:
+                with self._check("rtl", "reloaded results") as reloading:
+                    self._compare_reloaded(simulator, self._reloaded, reloading)
+        if self._rtl.is_own:
+            with self._check("rtl", "tables") as finding:
+                finding.failure = mismatch.rtl_table_mismatch(self._design)
         return simulator
 
     def check_protocol(self, waveform: Path | None) -> None:
         """``waveform`` gets the first test that fails, or else the first test."""
         _log.info("Running the cocotb bench")
         design, codes = self._design, self._stimulus.codes(self._traced)
-        job = self._workspace / "job.npz"
-        write_job(self._job(codes), job)
+        jobs = {
+            bench: self._workspace / f"{bench}.npz" for bench in ("design_bench", "driver_bench")
+        }
+        write_job(self._job(codes), jobs["design_bench"])
+        driving = driver_job(design, self._reloaded, codes, self._rtl.patience, self._workspace)
+        write_job(driving, jobs["driver_bench"])
+        tests = dict.fromkeys(BENCH_TESTS, "design_bench") | {"host_driver": "driver_bench"}
+        tests |= {"reload_in_mid_stream": "driver_bench"} if self._reloaded else {}
         simulator, shows_failure = None, False
-        for test in BENCH_TESTS:
+        for test, bench in tests.items():
             with self._check("rtl", test.replace("_", " ")) as finding:
                 simulator = simulator or cocotb_run.build(
-                    rtl_sources(design),
+                    self._rtl.sources,
                     design.top,
                     self._workspace / "cocotb",
-                    "-DTDE_TRACE",
+                    *self._rtl.options,
                     optimization=optimization(design, len(BENCH_TESTS) * len(codes)),
                     waves=waveform is not None,
                 )
@@ -97,13 +116,13 @@ class Verifier:
                 finding.failure = cocotb_run.run_test(
                     simulator,
                     design.top,
-                    f"{BENCH}.{test}",
+                    f"tinyde_hls.hw_tests.{bench}.{test}",
                     f"+tde_trace={trace}",
-                    cwd=design.path / "rtl",
-                    variables={JOB_VARIABLE: str(job)},
+                    cwd=self._rtl.folder,
+                    variables={JOB_VARIABLE: str(jobs[bench])},
                     waves=waveform is not None,
                 )
-                if test != "malformed_frames":  # whose frames are not the ones in `codes`
+                if test in _TRACED_TESTS:
                     finding.failure = self._layer_mismatch(trace) or finding.failure
                 if waveform and not shows_failure and (finding.failure or test == BENCH_TESTS[0]):
                     shutil.move(simulator.with_name(cocotb_run.WAVEFORM), waveform)
@@ -114,23 +133,41 @@ class Verifier:
     def _compare(self, simulator: Simulator, finding: _Finding) -> Path:
         """Compares every result, and every layer of the traced frames. Returns their trace."""
         stimulus = self._stimulus
-        results = simulator.run(stimulus.batches())
-        wrong = np.flatnonzero((results != stimulus.expected).any(axis=1)).tolist()
-        finding.detail = (
-            f"{len(stimulus) - len(wrong):,} of {len(stimulus):,} equal the golden model's"
-        )
-        if wrong:
-            self._traced = [*dict.fromkeys([wrong[0], *self._traced])]
-            field = mismatch.result_mismatch(
-                self._design, results[wrong[0]], stimulus.expected[wrong[0]]
-            )
-            finding.failure = f"{stimulus.name(wrong[0])}: {field}"
+        if (wrong := self._first_wrong(simulator, stimulus, finding)) is not None:
+            self._traced = [*dict.fromkeys([wrong, *self._traced])]
         trace = self._new_trace()
         simulator.run([stimulus.codes(self._traced)], trace)
         finding.failure = self._layer_mismatch(trace) or finding.failure
         return trace
 
+    def _compare_reloaded(self, simulator: Simulator, reloaded: Design, finding: _Finding) -> None:
+        stimulus, simulator.design = Stimulus(reloaded, self._x), reloaded
+        self._first_wrong(simulator, stimulus, finding)
+        simulator.design = self._design
+        if isinstance(simulator, CppSimulator) and not finding.failure:
+            counts = [
+                [*saturations(reloaded.graph, codes).values()] for codes in stimulus.batches()
+            ]
+            if simulator.saturations != (expected := np.sum(counts, axis=0).tolist()):
+                finding.failure = (
+                    f"the saturation counts are {simulator.saturations}, not {expected}"
+                )
+
+    def _first_wrong(
+        self, simulator: Simulator, stimulus: Stimulus, finding: _Finding
+    ) -> int | None:
+        results = simulator.run(stimulus.batches())
+        wrong: list[int] = np.flatnonzero((results != stimulus.expected).any(axis=1)).tolist()
+        right = len(stimulus) - len(wrong)
+        finding.detail = f"{right:,} of {len(stimulus):,} equal the golden model's"
+        for frame in wrong[:1]:
+            field = mismatch.result_mismatch(self._design, results[frame], stimulus.expected[frame])
+            finding.failure = f"{stimulus.name(frame)}: {field}"
+        return wrong[0] if wrong else None
+
     def _layer_mismatch(self, trace: Path) -> str | None:
+        if not self._rtl.is_own:  # which has no probes
+            return None
         codes, names = self._stimulus.codes(self._traced), map(self._stimulus.name, self._traced)
         return mismatch.layer_mismatch(self._design, codes, trace, [*names])
 
@@ -150,7 +187,7 @@ class Verifier:
                 [results(x[None], n, bad_frame=bad) for n, (x, bad) in enumerate(mended)]
             ),
             interval=design.interval,
-            patience=design.patience,
+            patience=self._rtl.patience,
         )
 
     def _new_trace(self) -> Path:

@@ -91,19 +91,20 @@ void clamp(hls::stream<In>& input, hls::stream<Out>& output, const Bounds& bound
 // Stands in for a table that a rescale does not have.
 struct Absent {
   Absent operator[](int) const { return *this; }
-  operator int() const { return 0; }
+  operator long long() const { return 0; }
 };
 
 // output = min(max(floor((input * scale / 2**exponent + shift) / 2**GUARD_BITS), low), high).
 // The shifts include the half step that makes this round half up. `row` is the local counter that
-// selects the pass's members.
+// selects the pass's members. Returns the count of saturated values.
 template <class C, class In, class Out, class Shifts, class Exponents, class Scales, class Bounds>
-void rescale_frame(hls::stream<In>& input, hls::stream<Out>& output, const Shifts& shifts,
-                   const Exponents& exponents, const Scales& scales, const Bounds& bounds) {
+std::uint32_t rescale_frame(hls::stream<In>& input, hls::stream<Out>& output, const Shifts& shifts,
+                            const Exponents& exponents, const Scales& scales, const Bounds& bounds) {
 #pragma HLS INLINE
   using Product = ap_int<C::IN_BITS + !C::IN_SIGNED + C::SCALE_BITS>;
   using Sum = ap_int<C::SUM_BITS>;
   constexpr int ENTRIES = C::TABLE_LANES * C::ITEMS;
+  std::uint32_t saturated = 0;
   Counter<C::TABLE_ROWS> row;
   Counter<C::FOLDS> fold;
   for (int word = 0; word < C::FRAME_WORDS; ++word) {
@@ -114,18 +115,21 @@ void rescale_frame(hls::stream<In>& input, hls::stream<Out>& output, const Shift
       const int at = row.value(), entry = i % ENTRIES;
       const ap_uint<C::EXPONENT_BITS> exponent = exponents[fold.value()][i % C::ITEMS];
       const ap_int<C::SHIFT_BITS> shift = shifts[at][entry];
-      const ap_int<C::SCALE_BITS> scale = C::FIXED_SCALE ? +C::FIXED_SCALE : +scales[at][entry];
+      const ap_int<C::SCALE_BITS> scale =
+          C::FIXED_SCALE ? +C::FIXED_SCALE : (long long)scales[at][entry];
       const Sum low = C::BOUNDED ? int(bounds[at][entry]) : +C::LOW;
       const Sum high = C::BOUNDED ? int(bounds[at][ENTRIES + entry]) : +C::HIGH;
       const Product product = x.items[i % In::SIZE] * scale;
       const Sum scaled = product >> (C::MIN_EXPONENT + exponent.to_int());
       const Sum rounded = Sum(scaled + shift) >> +C::GUARD_BITS;
       y.items[i] = rounded < low ? low : rounded > high ? high : rounded;
+      saturated += (C::COUNTS_LOW && rounded < low) || (C::COUNTS_HIGH && rounded > high);
     }
     output.write(y);
     row.step();
     fold.step();
   }
+  return saturated;
 }
 
 template <class C, class In, class Out, class Shifts, class Exponents>

@@ -2,6 +2,9 @@
 //
 //   testbench                  checks input.bin against expected.bin, as Vitis runs it
 //   testbench INPUT OUTPUT     writes the results of INPUT to OUTPUT
+//   testbench INPUT OUTPUT PIECES
+//                              with --reloadable: first commits the image in PIECES. Either form
+//                              prints the saturation counters
 #include <fstream>
 #include <iostream>
 #include <string>
@@ -39,6 +42,11 @@ std::string take_result(hls::stream<OutputBeat>& y) {
   return bytes;
 }
 
+#ifdef TDE_RELOADABLE
+std::uint32_t design_id, commit, applied, saturations[SATURATION_COUNTERS];
+std::uint16_t tables[TABLE_PIECES];
+#endif
+
 int fail(const std::string& message) {
   std::cerr << "error: " << message << '\n';
   return 1;
@@ -55,6 +63,13 @@ int main(int argc, char** argv) {
 #ifdef TDE_TRACE
   dump_tables();
 #endif
+#ifdef TDE_RELOADABLE
+  if (argc > 3) {
+    std::ifstream image(argv[3], std::ios::binary);
+    if (!image.read(reinterpret_cast<char*>(tables), sizeof tables)) return fail("short image");
+    commit = 1;
+  }
+#endif
 
   hls::stream<InputBeat> x;
   hls::stream<OutputBeat> y;
@@ -62,7 +77,12 @@ int main(int argc, char** argv) {
   int frames = 0;
   for (; input.read(frame.data(), frame.size()); ++frames) {
     send_frame(frame, x);
+#ifdef TDE_RELOADABLE
+    TOP(x, y, &design_id, &commit, &applied, saturations, tables);
+    if (applied != commit) return fail("the commit was not applied");
+#else
     TOP(x, y);
+#endif
     const std::string result = take_result(y);
     if (result.empty() || !x.empty() || !y.empty()) {
       return fail("wrong framing in result " + std::to_string(frames));
@@ -78,5 +98,9 @@ int main(int argc, char** argv) {
   }
   if (frames == 0) return fail("the input holds no frame");
   std::cout << frames << (checks ? " results equal the golden model's\n" : " results written\n");
+#ifdef TDE_RELOADABLE
+  for (const std::uint32_t count : saturations) std::cout << count << ' ';
+  std::cout << '\n';
+#endif
   return 0;
 }

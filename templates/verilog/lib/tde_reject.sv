@@ -1,10 +1,9 @@
-// reject = the sum of a result's scores > the one entry of THRESHOLD, [SUM_BITS].
+// reject = the sum of a result's scores > threshold.
 // The scores are the SCORES slots from FIRST on, in each run of POSITION_BEATS beats. They are not
 // negative. A step adds its beat, or with `clear` starts the next result. Latency 1.
 `default_nettype none
 
 module tde_reject #(
-    parameter     THRESHOLD      = "threshold.mem",
     parameter int SLOTS          = 2,
     parameter int SLOT_BITS      = 32,
     parameter int POSITION_BEATS = 3,
@@ -17,16 +16,14 @@ module tde_reject #(
     input  wire                        step,
     input  wire                        clear,
     input  wire  [SLOTS*SLOT_BITS-1:0] beat,
+    input  wire  [       SUM_BITS-1:0] threshold,
     output logic                       reject
 );
   logic [$clog2(POSITION_BEATS > 1 ? POSITION_BEATS : 2)-1:0] index;
-  logic [SUM_BITS-1:0] threshold, total, addend;
+  logic [SUM_BITS-1:0] total, addend;
 
   tde_counter #(.COUNT(POSITION_BEATS)) u_beat (
       .clk(clk), .rst_n(rst_n), .step(step && !clear), .index(index)
-  );
-  tde_table #(.FILE(THRESHOLD), .WIDTH(SUM_BITS), .DEPTH(1)) u_threshold (
-      .clk(clk), .rst_n(rst_n), .enable(1'b1), .valid(1'b0), .data(threshold)
   );
 
   always_comb begin

@@ -8,6 +8,9 @@
 // [low, high][TABLE_LANES][ITEMS][OUT_BITS], take the place of LOW and HIGH. IN_LANES is 1 where
 // the trunk ends, and TABLE_LANES is 1 where the members share the tables; otherwise they are LANES.
 //
+// If RELOADABLE, the shifts, exponents and scales come in this order over tde_loaded_table's bus, and
+// `saturations` counts the values below LOW if COUNTS_LOW, and above HIGH if COUNTS_HIGH.
+//
 // A product takes PRODUCT_CYCLES: 2 or 3, or with a fixed scale 1, or 0 if the tables have one row.
 // Latency PRODUCT_CYCLES + 2, and 1 more if that is 3 or FOLDS is above 1. Interval 1.
 // in_data is [IN_LANES][ITEMS][IN_BITS]; out_data is [LANES][ITEMS][OUT_BITS].
@@ -37,7 +40,11 @@ module tde_rescale #(
     parameter int LOW            = 0,
     parameter int HIGH           = 255,
     parameter bit BOUNDED        = 0,
-    parameter int PRODUCT_CYCLES = 3
+    parameter int PRODUCT_CYCLES = 3,
+    parameter bit RELOADABLE     = 0,
+    parameter int FIRST_PIECE    = 0,
+    parameter bit COUNTS_LOW     = 0,
+    parameter bit COUNTS_HIGH    = 0
 ) (
     input  wire                               clk,
     input  wire                               rst_n,
@@ -46,7 +53,9 @@ module tde_rescale #(
     input  wire  [IN_LANES*ITEMS*IN_BITS-1:0] in_data,
     output logic                              out_valid,
     input  wire                               out_ready,
-    output logic [  LANES*ITEMS*OUT_BITS-1:0] out_data
+    output logic [  LANES*ITEMS*OUT_BITS-1:0] out_data,
+    input  wire  [                      40:0] load,
+    output logic [                      31:0] saturations
 );
   localparam int Entries = TABLE_LANES * ITEMS;
   localparam int OperandBits = IN_SIGNED ? IN_BITS : IN_BITS + 1;
@@ -54,9 +63,11 @@ module tde_rescale #(
   localparam int ScaledCycles = PRODUCT_CYCLES + (PRODUCT_CYCLES == 3 || FOLDS > 1 ? 1 : 0);
 
   logic [IN_LANES*ITEMS*IN_BITS-1:0] inputs;
+  logic [Entries*SCALE_BITS-1:0] scales;
   logic [Entries*SHIFT_BITS-1:0] shifts;
   logic [ITEMS*EXPONENT_BITS-1:0] exponents;
   logic [2*Entries*OUT_BITS-1:0] bounds;
+  logic [LANES*ITEMS-1:0] clipped;
 
   assign in_ready = !out_valid || out_ready;
 
@@ -73,20 +84,52 @@ module tde_rescale #(
   tde_delay #(.WIDTH(IN_LANES * ITEMS * IN_BITS), .CYCLES(PRODUCT_CYCLES > 0 ? 1 : 0)) u_inputs (
       .clk(clk), .enable(in_ready), .in_data(in_data), .out_data(inputs)
   );
-  if (FIXED_SCALE == 0) begin : g_scales
-    logic [Entries*SCALE_BITS-1:0] scales;
-    tde_table #(.FILE(SCALES), .WIDTH(Entries * SCALE_BITS), .DEPTH(TABLE_ROWS)) u_scales (
-        .clk(clk), .rst_n(rst_n), .enable(in_ready), .valid(in_valid), .data(scales)
+  wire reads_exponents = valid[PRODUCT_CYCLES>0?PRODUCT_CYCLES-1 : 0];
+  wire reads_shifts = valid[ScaledCycles>0?ScaledCycles-1 : 0];
+
+  if (RELOADABLE) begin : g_loaded
+    localparam int ExponentsAt = FIRST_PIECE + TABLE_ROWS * Entries * ((SHIFT_BITS + 15) / 16);
+    localparam int ScalesAt = ExponentsAt + FOLDS * ITEMS;
+    logic [LANES*ITEMS-1:0] counted;
+
+    tde_loaded_table #(
+        .ENTRIES(Entries), .BITS(SHIFT_BITS), .DEPTH(TABLE_ROWS), .FIRST(FIRST_PIECE)
+    ) u_shifts (
+        .clk(clk), .rst_n(rst_n), .load(load), .enable(in_ready), .valid(reads_shifts), .data(shifts)
     );
+    tde_loaded_table #(
+        .ENTRIES(ITEMS), .BITS(EXPONENT_BITS), .DEPTH(FOLDS), .FIRST(ExponentsAt)
+    ) u_exponents (
+        .clk(clk), .rst_n(rst_n), .load(load), .enable(in_ready), .valid(reads_exponents),
+        .data(exponents)
+    );
+    tde_loaded_table #(
+        .ENTRIES(Entries), .BITS(SCALE_BITS), .DEPTH(TABLE_ROWS), .FIRST(ScalesAt)
+    ) u_scales (
+        .clk(clk), .rst_n(rst_n), .load(load), .enable(in_ready), .valid(in_valid), .data(scales)
+    );
+    always_ff @(posedge clk) begin
+      counted     <= rst_n && in_ready && valid[ScaledCycles+1] ? clipped : '0;
+      saturations <= rst_n ? saturations + 32'($countones(counted)) : '0;
+    end
+  end else begin : g_stored
+    wire unused_without_reloading = &{load, clipped, FIRST_PIECE};
+    assign saturations = '0;
+
+    tde_table #(.FILE(SHIFTS), .WIDTH(Entries * SHIFT_BITS), .DEPTH(TABLE_ROWS)) u_shifts (
+        .clk(clk), .rst_n(rst_n), .enable(in_ready), .valid(reads_shifts), .data(shifts)
+    );
+    tde_table #(.FILE(EXPONENTS), .WIDTH(ITEMS * EXPONENT_BITS), .DEPTH(FOLDS)) u_exponents (
+        .clk(clk), .rst_n(rst_n), .enable(in_ready), .valid(reads_exponents), .data(exponents)
+    );
+    if (FIXED_SCALE == 0) begin : g_scales
+      tde_table #(.FILE(SCALES), .WIDTH(Entries * SCALE_BITS), .DEPTH(TABLE_ROWS)) u_scales (
+          .clk(clk), .rst_n(rst_n), .enable(in_ready), .valid(in_valid), .data(scales)
+      );
+    end else begin : g_fixed
+      assign scales = {Entries{SCALE_BITS'(FIXED_SCALE)}};
+    end
   end
-  tde_table #(.FILE(EXPONENTS), .WIDTH(ITEMS * EXPONENT_BITS), .DEPTH(FOLDS)) u_exponents (
-      .clk(clk), .rst_n(rst_n), .enable(in_ready),
-      .valid(valid[PRODUCT_CYCLES>0?PRODUCT_CYCLES-1 : 0]), .data(exponents)
-  );
-  tde_table #(.FILE(SHIFTS), .WIDTH(Entries * SHIFT_BITS), .DEPTH(TABLE_ROWS)) u_shifts (
-      .clk(clk), .rst_n(rst_n), .enable(in_ready),
-      .valid(valid[ScaledCycles>0?ScaledCycles-1 : 0]), .data(shifts)
-  );
   if (BOUNDED) begin : g_bounds
     tde_table #(.FILE(BOUNDS), .WIDTH(2 * Entries * OUT_BITS), .DEPTH(TABLE_ROWS)) u_bounds (
         .clk(clk), .rst_n(rst_n), .enable(in_ready), .valid(valid[ScaledCycles]), .data(bounds)
@@ -100,13 +143,13 @@ module tde_rescale #(
     wire signed [OperandBits-1:0] x = OperandBits'(code);
     wire [EXPONENT_BITS-1:0] exponent = exponents[i%ITEMS*EXPONENT_BITS+:EXPONENT_BITS];
     wire signed [SHIFT_BITS-1:0] shift = shifts[i%Entries*SHIFT_BITS+:SHIFT_BITS];
+    wire signed [SCALE_BITS-1:0] scale = scales[i%Entries*SCALE_BITS+:SCALE_BITS];
     logic signed [ProductBits-1:0] product;
     logic signed [SUM_BITS-1:0] scaled, rounded;
 
     if (FIXED_SCALE != 0) begin : g_fixed
-      assign product = ProductBits'(x) * ProductBits'(FIXED_SCALE);
+      assign product = ProductBits'(x) * ProductBits'(scale);
     end else begin : g_multiply
-      wire signed [SCALE_BITS-1:0] scale = g_scales.scales[i%Entries*SCALE_BITS+:SCALE_BITS];
       if (PRODUCT_CYCLES == 2) begin : g_short
         always_ff @(posedge clk) if (in_ready) product <= x * scale;
       end else begin : g_long
@@ -122,6 +165,7 @@ module tde_rescale #(
         .in_data(SUM_BITS'(ProductBits'(product >>> MIN_EXPONENT >>> exponent))), .out_data(scaled)
     );
     always_ff @(posedge clk) if (in_ready) rounded <= (scaled + SUM_BITS'(shift)) >>> GUARD_BITS;
+    assign clipped[i] = (COUNTS_LOW && rounded < SUM_BITS'(LOW)) || (COUNTS_HIGH && rounded > SUM_BITS'(HIGH));
 
     tde_saturate #(.IN_BITS(SUM_BITS), .OUT_BITS(OUT_BITS), .SIGNED(LOW < 0)) u_saturate (
         .clk(clk), .enable(in_ready), .x(rounded), .low(bounds[i%Entries*OUT_BITS+:OUT_BITS]),

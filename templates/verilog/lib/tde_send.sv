@@ -1,6 +1,6 @@
 // The output port: BEATS beats of a result, then its status beat with TLAST. Bit 1 of the status
 // is the frame's `bad` word. Bit 0 is tde_reject's verdict, if there are SCORES. The other bits are
-// 0. Latency 1, interval 1.
+// 0. If RELOADABLE, the threshold comes over tde_loaded_table's bus. Latency 1, interval 1.
 `default_nettype none
 
 module tde_send #(
@@ -11,7 +11,9 @@ module tde_send #(
     parameter int POSITION_BEATS = 3,
     parameter int FIRST_SCORE    = 1,
     parameter int SCORES         = 1,
-    parameter int SUM_BITS       = 27
+    parameter int SUM_BITS       = 27,
+    parameter bit RELOADABLE     = 0,
+    parameter int FIRST_PIECE    = 0
 ) (
     input  wire                  clk,
     input  wire                  rst_n,
@@ -24,10 +26,12 @@ module tde_send #(
     output logic                 out_valid,
     input  wire                  out_ready,
     output logic [BEAT_BITS-1:0] out_data,
-    output logic                 out_last
+    output logic                 out_last,
+    input  wire  [         40:0] load
 );
   logic at_status, reject;
 
+  wire unused_without_reloading = &{load, RELOADABLE, FIRST_PIECE};
   wire room = !out_valid || out_ready;
   wire offered = at_status ? bad_valid : in_valid;
 
@@ -42,12 +46,22 @@ module tde_send #(
   );
 
   if (SCORES > 0) begin : g_reject
+    logic [SUM_BITS-1:0] threshold;
+    if (RELOADABLE) begin : g_loaded
+      tde_loaded_table #(.ENTRIES(1), .BITS(SUM_BITS), .DEPTH(1), .FIRST(FIRST_PIECE)) u_threshold (
+          .clk(clk), .rst_n(rst_n), .load(load), .enable(1'b1), .valid(1'b0), .data(threshold)
+      );
+    end else begin : g_stored
+      tde_rom #(.FILE(THRESHOLD), .WIDTH(SUM_BITS), .DEPTH(1)) u_threshold (
+          .clk(clk), .enable(1'b1), .address(1'b0), .data(threshold)
+      );
+    end
     tde_reject #(
-        .THRESHOLD(THRESHOLD), .SLOTS(BEAT_BITS / SLOT_BITS), .SLOT_BITS(SLOT_BITS),
+        .SLOTS(BEAT_BITS / SLOT_BITS), .SLOT_BITS(SLOT_BITS),
         .POSITION_BEATS(POSITION_BEATS), .FIRST(FIRST_SCORE), .SCORES(SCORES), .SUM_BITS(SUM_BITS)
     ) u_reject (
         .clk(clk), .rst_n(rst_n), .step(room && offered), .clear(at_status), .beat(in_data),
-        .reject(reject)
+        .threshold(threshold), .reject(reject)
     );
   end else begin : g_accept
     assign reject = 1'b0;

@@ -1,10 +1,12 @@
 // Runs a design on a file of input beats at Verilator's own speed, and measures its cycles.
 //
-//   harness INPUT OUTPUT INPUT_BEATS OUTPUT_BEATS PATIENCE [+tde_stall]
+//   harness INPUT OUTPUT INPUT_BEATS OUTPUT_BEATS PATIENCE [+tde_stall] [+tde_writes=FILE]
 //
 // The first frame runs alone, which gives the latency. The rest follow back to back, and the gaps
 // between the later half of their results give the interval. Prints "LATENCY INTERVAL".
 // With +tde_stall, both ports pause at random, at times for long enough to fill every buffer.
+// For a reloadable design, TDE_RELOADABLE is the count of its pieces.
+// FILE holds an address and a value for each AXI4-Lite write to make first.
 #include <cstdint>
 #include <fstream>
 #include <iostream>
@@ -31,6 +33,28 @@ class Stalls {
   std::mt19937 random_;
 };
 
+#ifdef TDE_RELOADABLE
+// False if the design does not answer.
+bool write_register(Vtop& top, uint32_t address, uint32_t value, int64_t patience) {
+  top.s_axi_control_AWADDR = address;
+  top.s_axi_control_WDATA = value;
+  top.s_axi_control_WSTRB = 0xF;
+  top.s_axi_control_AWVALID = top.s_axi_control_WVALID = top.s_axi_control_BREADY = 1;
+  for (bool answered = false; !answered; --patience) {
+    if (patience == 0) return false;
+    top.ap_clk = 0;
+    top.eval();
+    const bool addressed = top.s_axi_control_AWREADY, written = top.s_axi_control_WREADY;
+    answered = top.s_axi_control_BVALID;
+    top.ap_clk = 1;
+    top.eval();
+    top.s_axi_control_AWVALID &= !addressed;
+    top.s_axi_control_WVALID &= !written;
+  }
+  return true;
+}
+#endif
+
 int main(int argc, char** argv) {
   std::ifstream input(argv[1], std::ios::binary | std::ios::ate);
   std::ofstream output(argv[2], std::ios::binary);
@@ -45,11 +69,29 @@ int main(int argc, char** argv) {
   input.seekg(0);
 
   top.ap_rst_n = top.x_TVALID = 0;
+#ifdef TDE_RELOADABLE
+  top.s_axi_control_AWVALID = top.s_axi_control_WVALID = top.s_axi_control_ARVALID = 0;
+#endif
   for (int edge = 0; edge < 4; ++edge) {
     top.ap_clk = edge % 2;
     top.eval();
   }
   top.ap_rst_n = 1;
+#ifdef TDE_RELOADABLE
+  const std::string option = context.commandArgsPlusMatch("tde_writes=");
+  std::ifstream writes(option.substr(option.find('=') + 1));
+  for (uint32_t address, value; writes >> address >> value;) {
+    if (!write_register(top, address, value, patience)) {
+      std::cerr << "error: no answer to a write to address " << address << '\n';
+      return 1;
+    }
+  }
+  // Time to fill the tables, which is no part of the latency.
+  for (int64_t edge = 0; edge < 2 * (TDE_RELOADABLE + 8) * 2; ++edge) {
+    top.ap_clk = edge % 2;
+    top.eval();
+  }
+#endif
   const bool stalls = *context.commandArgsPlusMatch("tde_stall");
   Stalls source(stalls * (patience / input_beats + 1), 1), sink(stalls * 8 * patience / output_beats, 2);
 

@@ -1,0 +1,120 @@
+// Reloadable tables. A chain of streams runs from `control` through each reloadable kernel to
+// `status`. For each frame it carries the commit's number, whether an image follows, what is left
+// of that image, and then the saturation counts so far. So all kernels change tables between the
+// same two frames.
+#ifndef TDE_RELOAD_H
+#define TDE_RELOAD_H
+
+#include "tde_elementwise.h"
+#include "tde_ports.h"
+#include "tde_types.h"
+
+namespace tde {
+
+using Link = hls::stream<std::uint32_t>;
+
+// Passes a frame on. Before it goes the generated image after a reset, or the host's after a commit.
+template <class C, class In, class Image>
+void control(hls::stream<In>& input, hls::stream<In>& output, const Image& image, Link& next,
+             const volatile std::uint32_t* commit, const std::uint16_t* tables) {
+  static bool filled = false;
+  static std::uint32_t applied = 0;
+#pragma HLS RESET variable = filled
+#pragma HLS RESET variable = applied
+  // The frame must have begun, or an idle kernel would have decided too early.
+  const In first = input.read();
+  const std::uint32_t wanted = *commit;
+  const bool from_host = wanted != applied, loads = from_host || !filled;
+  filled = true;
+  applied = wanted;
+  next.write(wanted);
+  next.write(loads);
+  for (int piece = 0; loads && piece < C::PIECES; ++piece) {
+#pragma HLS PIPELINE II = 1
+    next.write(from_host ? tables[piece] : image[piece / 2][piece % 2]);
+  }
+  output.write(first);
+  for (int word = 1; word < C::WORDS; ++word) {
+#pragma HLS PIPELINE II = 1
+    output.write(input.read());
+  }
+}
+
+inline void forward(Link& before, Link& next, const int count) {
+  for (int word = 0; word < count; ++word) {
+#pragma HLS PIPELINE II = 1
+    next.write(before.read());
+  }
+}
+
+// Whether an image follows.
+inline bool announce(Link& before, Link& next) {
+  next.write(before.read());
+  const std::uint32_t loads = before.read();
+  next.write(loads);
+  return loads;
+}
+
+template <class Entry, int ROWS, int ENTRIES>
+void fill(Link& before, Entry (&table)[ROWS][ENTRIES]) {
+  constexpr int PIECES = (Entry::width + 15) / 16;
+  for (int entry = 0; entry < ROWS * ENTRIES; ++entry) {
+    ap_uint<16 * PIECES> bits = 0;
+    for (int piece = 0; piece < PIECES; ++piece) {
+      bits.range(16 * piece + 15, 16 * piece) = before.read();
+    }
+    table[entry / ENTRIES][entry % ENTRIES] = bits;
+  }
+}
+
+template <class C, class In, class Out>
+void reloadable_rescale(hls::stream<In>& input, hls::stream<Out>& output, Link& before, Link& next) {
+  static ap_int<C::SHIFT_BITS> shifts[C::TABLE_ROWS][C::TABLE_LANES * C::ITEMS];
+  static ap_uint<C::EXPONENT_BITS> exponents[C::FOLDS][C::ITEMS];
+  static ap_int<C::SCALE_BITS> scales[C::TABLE_ROWS][C::TABLE_LANES * C::ITEMS];
+#pragma HLS ARRAY_PARTITION variable = shifts type = complete dim = 2
+#pragma HLS ARRAY_PARTITION variable = exponents type = complete dim = 2
+#pragma HLS ARRAY_PARTITION variable = scales type = complete dim = 2
+  if (announce(before, next)) {
+    fill(before, shifts);
+    fill(before, exponents);
+    fill(before, scales);
+    forward(before, next, C::LATER_PIECES);
+  }
+  const std::uint32_t saturated =
+      rescale_frame<C>(input, output, shifts, exponents, scales, Absent());
+  forward(before, next, C::EARLIER_COUNTERS);
+  next.write(saturated);
+}
+
+template <class C, class In, class Flag, class Beat>
+void reloadable_send(hls::stream<In>& input, hls::stream<Flag>& bad, hls::stream<Beat>& port,
+                     Link& before, Link& next) {
+  static ap_uint<C::SUM_BITS> threshold[1][1];
+  if (announce(before, next)) {
+    fill(before, threshold);
+    forward(before, next, C::LATER_PIECES);
+  }
+  send<C>(input, bad, port, threshold);
+  forward(before, next, C::EARLIER_COUNTERS);
+}
+
+// C is the control's. SPARE_PIECES fill up the image's last word.
+template <class C, int SPARE_PIECES>
+void status(Link& before, volatile std::uint32_t* design_id, volatile std::uint32_t* applied,
+            std::uint32_t* saturations) {
+  static std::uint32_t totals[C::COUNTERS];
+#pragma HLS RESET variable = totals
+  *design_id = C::DESIGN_ID;
+  const std::uint32_t commit = before.read();
+  if (before.read() && SPARE_PIECES) before.read();
+  *applied = commit;
+  for (int counter = 0; counter < C::COUNTERS; ++counter) {
+    totals[counter] += before.read();
+    saturations[counter] = totals[counter];
+  }
+}
+
+}  // namespace tde
+
+#endif  // TDE_RELOAD_H

@@ -1,0 +1,1 @@
+"""The host driver, which every design folder gets a copy of."""

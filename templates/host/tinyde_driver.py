@@ -1,0 +1,186 @@
+"""The host's side of a tinyde-hls kernel. It needs Python 3.8, numpy, and interface.json beside it.
+
+from pynq import Overlay
+from tinyde_driver import Kernel, PynqTransport
+
+kernel = Kernel(PynqTransport(Overlay("tinyde.bit")))
+results = kernel.predict(x)
+"""
+
+from __future__ import annotations
+
+import json
+import struct
+import time
+import zlib
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+_IMAGE_HEADER = struct.Struct("<4sIIII")
+_IMAGE_MAGIC, _IMAGE_VERSION = b"TDET", 1
+_POLLS = 100
+
+
+class KernelError(Exception):
+    """The kernel is not the expected one, or did not do as asked."""
+
+
+class Transport(Protocol):
+    """Only a reloadable kernel needs ``read`` and ``write``, of 32-bit registers."""
+
+    def exchange(self, frame: bytes, result_bytes: int) -> bytes:
+        """Sends one frame, with TLAST on its last beat, and returns its result."""
+
+    def read(self, address: int) -> int: ...
+
+    def write(self, address: int, value: int) -> None: ...
+
+
+class Kernel:
+    def __init__(self, transport: Transport, interface: str | Path | None = None) -> None:
+        self._transport = transport
+        facts = json.loads(
+            Path(interface or Path(__file__).with_name("interface.json")).read_bytes()
+        )
+        self._model, self._input, self._output = facts["model"], facts["input"], facts["output"]
+        self._registers = facts["registers"]
+        self.class_names: list[str] | None = self._model["class_names"]
+
+    def predict(self, x: Any) -> dict[str, Any]:
+        """As `tinyde-hls predict`: ``x`` is [N, channels, ...] in your units; uint8 is x/255."""
+        results = self.unpack([self._exchange(frame.tobytes()) for frame in self.pack(x)])
+        if results.pop("bad_frame").any():
+            raise KernelError("A frame had the wrong length. Is this the design of interface.json?")
+        return results
+
+    def pack(self, x: Any) -> Any:
+        """A row of TDATA bytes for each sample."""
+        x, port, shape = np.asarray(x), self._input, tuple(self._model["input_shape"])
+        if x.shape[1:] != shape or not len(x):
+            raise ValueError(f"x has shape {x.shape}; give one or more samples of shape {shape}.")
+        values = x / 255.0 if x.dtype == np.uint8 else x.astype(np.float32).astype(np.float64)
+        if not np.isfinite(values).all():
+            raise ValueError("x holds NaN or infinity.")
+        values = values.reshape(len(x), shape[0], -1)
+        scale, offset = (np.array(port[name])[:, None] for name in ("scale", "offset"))
+        codes = np.clip(np.floor((values - offset) / scale + 0.5), port["low"], port["high"])
+        if port["order"] == "channels last":
+            codes = codes.swapaxes(1, 2)
+        size = (len(x), port["beats"], port["beat_bits"] // port["slot_bits"])
+        slots = np.zeros(size, f"<i{port['slot_bits'] // 8}")
+        slots[..., : port["codes_per_beat"]] = codes.astype(np.int64).reshape(*size[:2], -1)
+        return slots.reshape(len(x), -1).view(np.uint8)
+
+    def unpack(self, results: list[bytes]) -> dict[str, Any]:
+        """The outputs in your units, with ``bad_frame``, and ``reject`` if the kernel has that."""
+        port, maps = self._output, self._model["map_shape"]
+        slots = np.frombuffer(b"".join(results), f"<i{port['slot_bits'] // 8}")
+        slots = slots.reshape(len(results), -1).astype(np.int64)
+        starts = np.arange(port["positions"]).reshape(maps) * port["position_slots"]
+        found = {}
+        for name, places in port["slots"].items():
+            codes = slots[:, np.add.outer(np.array(places), starts)]
+            found[name] = codes if name == "label" else codes * 2.0 ** -port["fraction_bits"][name]
+        if "members" in found:
+            found["members"] = found["members"].swapaxes(0, 1)
+        if self._model["task"] == "regression":
+            scale, offset = np.array(port["scale"]), np.array(port["offset"])
+            for name in {"mean", "members"} & found.keys():
+                predictions = found[name][..., : len(scale)]
+                predictions[...] = predictions * scale + offset
+            for name in ("variance", "aleatoric", "epistemic"):
+                found[name] *= scale**2
+        status = port["status"]
+        for flag in ("bad_frame", "reject") if port["reject"] else ("bad_frame",):
+            found[flag] = (slots[:, status["slot"]] >> status[flag] & 1).astype(bool)
+        return found
+
+    def load_tables(self, path: str | Path) -> None:
+        """Loads an image from `tinyde-hls retune`. It holds until the next one, or a reset."""
+        words, transport = self.image_words(path), self._transport
+        offsets, expected = self._registers["offsets"], self._registers["design_id"]
+        found = transport.read(offsets["design_id"])
+        if found != expected:
+            raise KernelError(f"The FPGA holds the design {found:#x}, and not {expected:#x}.")
+        for index, word in enumerate(words):
+            transport.write(offsets["tables"] + 4 * index, word)
+        commit = transport.read(offsets["applied"]) % 0xFFFF_FFFF + 1
+        transport.write(offsets["commit"], commit)
+        # The C++ kernel sees a commit only when a frame arrives.
+        self._exchange(bytes(self._input["beats"] * self._input["beat_bits"] // 8))
+        if not any(transport.read(offsets["applied"]) == commit for _ in range(_POLLS)):
+            raise KernelError("The kernel did not apply the tables.")
+
+    def image_words(self, path: str | Path) -> list[int]:
+        registers, content = self._reloadable(), Path(path).read_bytes()
+        header, words = content[: _IMAGE_HEADER.size], content[_IMAGE_HEADER.size :]
+        if len(header) < _IMAGE_HEADER.size or not header.startswith(_IMAGE_MAGIC):
+            raise ValueError(f"{path} is not a table image from `tinyde-hls retune`.")
+        _, version, design_id, count, checksum = _IMAGE_HEADER.unpack(header)
+        if version != _IMAGE_VERSION or design_id != registers["design_id"]:
+            raise ValueError(f"{path} is for another design, or from a later release.")
+        if (
+            not len(words) == 4 * count == 4 * registers["table_words"]
+            or zlib.crc32(words) != checksum
+        ):
+            raise ValueError(f"{path} is damaged.")
+        return [word for (word,) in struct.iter_unpack("<I", words)]
+
+    def saturations(self) -> dict[str, int]:
+        """By layer, the values that saturated since the reset, modulo 2**32."""
+        registers = self._reloadable()
+        first, layers = registers["offsets"]["saturations"], registers["counters"]
+        return {layer: self._transport.read(first + 4 * n) for n, layer in enumerate(layers)}
+
+    def _reloadable(self) -> Any:
+        if self._registers is None:
+            raise KernelError("This kernel has no registers. Generate it with --reloadable.")
+        return self._registers
+
+    def _exchange(self, frame: bytes) -> bytes:
+        expected = self._output["beats"] * self._output["beat_bits"] // 8
+        result = self._transport.exchange(frame, expected)
+        if len(result) != expected:
+            raise KernelError(f"A result has {len(result)} bytes, and not {expected}.")
+        return result
+
+
+class PynqTransport:
+    """Over the AXI DMA of vivado/block_design.tcl. ``dma`` and ``kernel`` name the overlay's IP."""
+
+    def __init__(
+        self, overlay: Any, dma: str = "dma", kernel: str = "kernel", timeout: float = 10.0
+    ) -> None:
+        from pynq import allocate
+
+        self._allocate = allocate
+        self._buffers: dict[tuple[str, int], Any] = {}
+        self._overlay, self._kernel, self._timeout = overlay, kernel, timeout
+        self._dma = getattr(overlay, dma)
+
+    def exchange(self, frame: bytes, result_bytes: int) -> bytes:
+        source, sink = self._buffer("frame", len(frame)), self._buffer("result", result_bytes)
+        source[:] = np.frombuffer(frame, np.uint8)
+        # The receiver goes first, as a long result starts before its frame has ended.
+        self._dma.recvchannel.transfer(sink)
+        self._dma.sendchannel.transfer(source)
+        deadline = time.monotonic() + self._timeout
+        for channel in (self._dma.sendchannel, self._dma.recvchannel):
+            while not channel.idle:  # wait() alone would never give up
+                if time.monotonic() > deadline:
+                    raise KernelError(f"No result in {self._timeout} s. Load the overlay again.")
+            channel.wait()
+        return bytes(sink[: self._dma.recvchannel.transferred])
+
+    def read(self, address: int) -> int:
+        return int(getattr(self._overlay, self._kernel).read(address))
+
+    def write(self, address: int, value: int) -> None:
+        getattr(self._overlay, self._kernel).write(address, value)
+
+    def _buffer(self, role: str, size: int) -> Any:
+        if (role, size) not in self._buffers:
+            self._buffers[role, size] = self._allocate((size,), np.uint8)
+        return self._buffers[role, size]

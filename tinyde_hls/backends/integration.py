@@ -1,0 +1,85 @@
+"""Writes what takes a design into a system: the host driver, and FuseSoC, Vivado and CI files."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tinyde_hls.backends.hls import CLOCK_NS
+from tinyde_hls.backends.rendering import TEMPLATES, control_ports, render
+from tinyde_hls.schedule.devices import DEVICES
+from tinyde_hls.schedule.records import Port, Schedule
+
+_CLOCK_MHZ = 1000 // CLOCK_NS
+
+
+@dataclass(frozen=True)
+class _Board:
+    """In Vivado's terms."""
+
+    name: str
+    pattern: str
+    processor: str
+    preset: str
+    settings: dict[str, int]
+    master: str
+    slave: str
+    address_bits: int
+
+
+_PYNQ = _Board(
+    "pynq-z2",
+    "*:pynq-z2:*",
+    "processing_system7",
+    'make_external "FIXED_IO, DDR" apply_board_preset 1 Master Disable Slave Disable',
+    {"PCW_USE_S_AXI_HP0": 1, "PCW_FPGA0_PERIPHERAL_FREQMHZ": _CLOCK_MHZ},
+    "M_AXI_GP0",
+    "S_AXI_HP0",
+    32,
+)
+_KRIA = _Board(
+    "kv260",
+    "*:kv260_som:*",
+    "zynq_ultra_ps_e",
+    "apply_board_preset 1",
+    {"PSU__USE__M_AXI_GP0": 1, "PSU__USE__M_AXI_GP1": 0, "PSU__USE__S_AXI_GP2": 1}
+    | {"PSU__CRL_APB__PL0_REF_CTRL__FREQMHZ": _CLOCK_MHZ, "PSU__FPGA_PL1_ENABLE": 0},
+    "M_AXI_HPM0_FPD",
+    "S_AXI_HP0_FPD",
+    64,
+)
+_BOARDS = {
+    DEVICES[board.name].family.part: board
+    for board in (_PYNQ, _KRIA, replace(_KRIA, name="zcu104", pattern="*:zcu104:*"))
+}
+
+
+def write_integration(schedule: Schedule, folder: Path) -> None:
+    """Into a design folder that has its Verilog."""
+    part = schedule.family.part
+    rendered = {"tinyde.core": "integration/tinyde.core"}
+    if schedule.registers:
+        rendered["host/tinyde_registers.h"] = "host/tinyde_registers.h"
+    if part is not None:
+        names = ("tinyde_ip.v", "package_ip.tcl", "block_design.tcl")
+        rendered |= {f"vivado/{name}": f"integration/{name}" for name in names}
+    ports = _stream_ports("x", schedule.input_port) + _stream_ports("y", schedule.output_port)
+    values = {
+        "sources": (folder / "rtl/files.f").read_text().split(),
+        "ports": ports + control_ports(schedule.registers),
+        "part": part,
+        "board": _BOARDS.get(part),
+        "clock_mhz": _CLOCK_MHZ,
+    }
+    texts = {name: render(f"{own}.j2", schedule, {}, **values) for name, own in rendered.items()}
+    texts["host/tinyde_driver.py"] = (TEMPLATES / "host/tinyde_driver.py").read_text()
+    texts["ci/check.sh"] = (TEMPLATES / "integration/check.sh").read_text()
+    for name, text in texts.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text)
+
+
+def _stream_ports(name: str, port: Port) -> list[tuple[str, int, str]]:
+    forward, back = ("input", "output") if name == "x" else ("output", "input")
+    widths = {"TDATA": port.beat_bits, "TKEEP": port.beat_bytes, "TSTRB": port.beat_bytes}
+    widths |= {"TLAST": 1, "TVALID": 1}
+    signals = [(forward, bits, f"{name}_{signal}") for signal, bits in widths.items()]
+    return [*signals, (back, 1, f"{name}_TREADY")]
