@@ -134,7 +134,6 @@ def test_flat_rows_become_images(read):
 @pytest.mark.parametrize(
     ("array_shape", "remedy"),
     [
-        ((2, 4, 5, 3), "Put the channels first"),
         ((3, 4, 5), "If the array is one sample"),
         ((2, 3, 5, 4), "The order of the values is ambiguous"),
         ((2, 3, 4, 4), "Give data of the model's shape"),

@@ -1,6 +1,7 @@
 """Runs a command, shows its result, and turns errors into an exit status."""
 
 import logging
+import signal
 import sys
 from collections.abc import Sequence
 from dataclasses import fields
@@ -21,17 +22,25 @@ def main(argv: Sequence[str] | None = None) -> int:
     log, handler = logging.getLogger("tinyde_hls"), logging.StreamHandler()
     log.addHandler(handler)
     log.setLevel(logging.INFO)
+    # A CI job is cancelled with SIGTERM, which must clean up as Ctrl-C does.
+    on_term = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         arguments = vars(build_parser().parse_args(argv))
         return SUCCESS if _run(arguments.pop("command"), arguments) else CHECK_FAILED
     except (InputError, ToolError) as error:
         print(f"error: {error}", file=sys.stderr)
         return BAD_INPUT if isinstance(error, InputError) else CHECK_FAILED
+    except MemoryError:
+        print(
+            "error: Out of memory. Use less data, a smaller model or a lower --M.", file=sys.stderr
+        )
+        return BAD_INPUT
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return INTERRUPTED
     finally:
         log.removeHandler(handler)
+        signal.signal(signal.SIGTERM, on_term)
 
 
 def _run(command: str, arguments: dict[str, Any]) -> bool:

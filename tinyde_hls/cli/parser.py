@@ -122,7 +122,7 @@ def _predict(parser: argparse.ArgumentParser) -> None:
     _data(parser, "the inputs", required=True)
     engines = ("float", "golden", "cpp", "rtl", "cim")
     add("--engine", choices=engines, help="default: golden for a design, float for a model")
-    add("-o", "--output", required=True, metavar="FILE", help="the .npz to write")
+    add("-o", "--output", required=True, metavar="FILE", help="the .npz or .csv to write")
     add("--tables", metavar="FILE", help="an image from retune, to load first")
     add("--matrices", action="store_true", help="add the aleatoric and epistemic matrices")
     add = parser.add_argument_group("options of --engine cim").add_argument
@@ -201,7 +201,7 @@ def _doctor(parser: argparse.ArgumentParser) -> None:
 
 def _data(parser: argparse.ArgumentParser, purpose: str, *, required: bool = False) -> None:
     add = parser.add_argument
-    described = f"{purpose} (.npz, .npy or CSV)"
+    described = f"{purpose} (.npz, .npy, CSV, a folder of images, MNIST or CIFAR)"
     add("--data", nargs="+", action="extend", required=required, metavar="F", help=described)
     add("--target", metavar="COLUMN", help="a CSV's label column; default: the last")
 
@@ -214,6 +214,7 @@ def _recipe(parser: argparse.ArgumentParser) -> None:
     add("--calibrate", type=float, metavar="SHARE", help="of rows to hold out; 0 for none")
     add("--augment", nargs="+", action="extend", metavar="NAME", help="shift, flip or noise")
     add("--outliers", type=float, metavar="WEIGHT", help="of a loss for agreeing on made-up inputs")
+    add("--kl-weight", type=float, metavar="WEIGHT", help="in a Bayesian loss; default: 0.1")
 
 
 def _layer_bits(parser: argparse.ArgumentParser) -> None:

@@ -133,7 +133,11 @@ def generate(
     if data is not None:
         signature = Signature.of(source)
         dataset = read_data_for(
-            data, signature, target=target, labels="optional" if missing else "ignored"
+            data,
+            signature,
+            target=target,
+            labels="optional" if missing else "ignored",
+            split="train",
         )
         source = replace(source, calibration=calibration_sample(dataset.x))
     if missing:

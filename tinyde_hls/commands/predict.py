@@ -1,7 +1,9 @@
 """``tinyde-hls predict``."""
 
 import tempfile
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,7 @@ from tinyde_hls.commands.arguments import (
     writing,
 )
 from tinyde_hls.data import Data, Dataset, Signature, read_data_for
+from tinyde_hls.data.csv_results import check_tabular, write_results
 from tinyde_hls.design.beats import unpack_results
 from tinyde_hls.design.folder import MODEL, Design, open_design
 from tinyde_hls.design.images import read_image, with_image
@@ -48,6 +51,7 @@ def predict(
 ) -> dict[str, Array]:
     """The outputs of a design folder or a model for ``data``, also written to ``output`` if given.
 
+    ``output`` is a table if it is named .csv, and else a .npz file.
     The engine is "golden" by default for a design, and always "float" for a model. "cim" runs on
     ``crossbar``, which is ideal by default. ``matrices`` adds ``aleatoric_matrix`` and
     ``epistemic_matrix``, computed in float from the members' outputs. ``tables`` is an image to
@@ -67,6 +71,7 @@ def predict(
         )
         check_not_an_input(Path(output), inputs, "out.npz")
 
+    run: Callable[[Array], dict[str, Array]]
     if is_design:
         design = open_design(paths[0])
         if tables is not None:
@@ -77,28 +82,40 @@ def predict(
                 "it with --outputs all, or use --engine golden."
             )
         signature = design.signature
-        x = read_data_for(data, signature, target=target, labels="ignored").x
-        results = run_design(design, x, engine, crossbar)
+        run = partial(run_design, design, engine=engine, crossbar=crossbar)
     elif engine == "float":
         from tinyde_hls.frontend.load import load_model  # torch loads only when it is needed
 
         model = load_model(paths, options or ModelOptions(), data=data, target=target)
-        signature = Signature.of(model)
-        x = read_data_for(data, signature, target=target, labels="ignored").x
-        results = run_float(model, x)
+        signature, run = Signature.of(model), partial(run_float, model)
     else:
         raise InputError(
             f"--engine {engine} needs a design folder, and {paths[0]} is not one. "
             "Run `tinyde-hls generate` first, or use --engine float."
         )
+    if output is not None and _is_csv(output):
+        check_tabular(Path(output), signature)
+    results = run(read_data_for(data, signature, target=target, labels="ignored").x)
     if matrices:
         from tinyde_hls.reporting import uncertainty  # scipy loads only when it is needed
 
         results |= uncertainty.matrices(results, signature.task)
     if output is not None:
-        with writing(Path(output)) as partial, partial.open("wb") as file:
-            np.savez(file, allow_pickle=False, **results)
+        _write(results, signature, Path(output))
     return results
+
+
+def _is_csv(output: File) -> bool:
+    return Path(output).suffix.lower() == ".csv"
+
+
+def _write(results: dict[str, Array], signature: Signature, output: Path) -> None:
+    with writing(output) as path:
+        if _is_csv(output):
+            write_results(results, signature, path)
+        else:
+            with path.open("wb") as file:
+                np.savez(file, allow_pickle=False, **results)
 
 
 def run_design(

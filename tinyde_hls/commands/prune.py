@@ -24,7 +24,7 @@ from tinyde_hls.reporting.page import Plot, Section, render_page
 from tinyde_hls.reporting.shifts import shifted_sets
 from tinyde_hls.reporting.tables import Sheet, show, title
 from tinyde_hls.training.calibration import corrected, correction, held_out
-from tinyde_hls.training.recipe import Recipe
+from tinyde_hls.training.recipe import KL_WEIGHT, Recipe
 from tinyde_hls.training.snapshots import Snapshots
 from tinyde_hls.training.targets import labels_of
 
@@ -74,6 +74,7 @@ def prune(
     recipe: str = "default",
     augment: Sequence[str] = (),
     outliers: float | None = None,
+    kl_weight: float = KL_WEIGHT,
     calibrate: float = 0,
     gpu: bool = False,
     seed: int = 0,
@@ -88,14 +89,16 @@ def prune(
     as in ``train``.
     """
     path, pruner = Path(output), Pruner(ratio, rounds, l1, capped_l1, seed)
-    plan = Recipe(epochs, tuple(augment), outliers=outliers, name=recipe, gpu=gpu)
+    plan = Recipe(
+        epochs, tuple(augment), outliers=outliers, name=recipe, gpu=gpu, kl_weight=kl_weight
+    )
     check_seed(seed)
     check_output(path)
     source = load_model(as_paths(model), options or ModelOptions(), data=data, target=target)
     pruner.check_reach(source.graph, parameters(source.graph))
 
     signature = Signature.of(source)
-    dataset = read_data_for(data, signature, target=target, labels="required")
+    dataset = read_data_for(data, signature, target=target, labels="required", split="train")
     dataset, held = held_out(source, dataset, calibrate) if calibrate else (dataset, None)
     if validation is None:
         x, y = (some_samples(one, _MEASURED_ROWS) for one in (dataset.x, labels_of(dataset)))

@@ -74,7 +74,9 @@ def retune(
 
     x = old.calibration if new.calibration is None else new.calibration
     if data is not None or x is None:
-        x = read_data_for(data or [], design.signature, target=target, labels="ignored").x
+        x = read_data_for(
+            data or [], design.signature, target=target, labels="ignored", split="train"
+        ).x
     graph = refolded(design.graph, _named_as(old, new).graph)
     codes = encode(graph.input, some_samples(x, _CHECKED_ROWS))
     before, after = (_saturated(one, codes) for one in (design.graph, graph))

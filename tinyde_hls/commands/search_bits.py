@@ -78,7 +78,7 @@ def search_bits(
     if members > source.graph.members and not source.graph.is_bayesian:
         raise InputError(f"--M is {members}; the model has {source.graph.members}. Use 1 to that.")
     source, signature = replace(source, graph=prepare(source.graph, members)), Signature.of(source)
-    dataset = read_data_for(data, signature, target=target, labels="required")
+    dataset = read_data_for(data, signature, target=target, labels="required", split="train")
     foreign = read_foreign(ood, signature, target) or shifted_sets(dataset.x, None)
     samples = calibration_sample(dataset.x) if source.calibration is None else source.calibration
     measure = partial(

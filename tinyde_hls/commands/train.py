@@ -20,7 +20,7 @@ from tinyde_hls.quantize.widths import check_bits
 from tinyde_hls.training.calibration import held_out
 from tinyde_hls.training.course import Course
 from tinyde_hls.training.fit import seeded
-from tinyde_hls.training.recipe import Recipe
+from tinyde_hls.training.recipe import KL_WEIGHT, Recipe
 from tinyde_hls.training.rounding import RoundingModule
 from tinyde_hls.training.scratch import new_model
 from tinyde_hls.training.snapshots import Snapshots
@@ -48,6 +48,7 @@ def train(
     bootstrap: bool = False,
     norms: Sequence[str] = (),
     outliers: float | None = None,
+    kl_weight: float = KL_WEIGHT,
     calibrate: float | None = None,
     bits: int | None = None,
     layer_bits: Mapping[str, int] | Iterable[tuple[str, int]] = (),
@@ -83,7 +84,7 @@ def train(
     if window is not None:
         options = _for_a_series(options)
     path = Path(output)
-    plan = Recipe(epochs, tuple(augment), bootstrap, tuple(norms), outliers, recipe, gpu)
+    plan = Recipe(epochs, tuple(augment), bootstrap, tuple(norms), outliers, recipe, gpu, kl_weight)
     course = Course(members, mode, ensemble_last, source is None, seed, bayesian)
     _check_arguments(course, plan)
     widths = dict(layer_bits)
@@ -171,7 +172,7 @@ def _from_scratch(
     if options.arch is None:
         raise InputError("There is nothing to train; give --arch NAME or --from MODEL.")
     architecture = Architecture(options.arch, options.arch_args)
-    dataset = read_data(data, target=target, window=window)
+    dataset = read_data(data, target=target, window=window, shape=options.input_shape)
     model, dataset = new_model(architecture, dataset, options, ignore_label)
     return replace(model, window=window), dataset
 
@@ -199,7 +200,9 @@ def _from_source(
             feature_names=windows.feature_names,
             target_name=windows.target_name,
         )
-    dataset = read_data_for(data, Signature.of(model), target=target, labels="required")
+    dataset = read_data_for(
+        data, Signature.of(model), target=target, labels="required", split="train"
+    )
     labels_of(dataset)
     return model, dataset
 

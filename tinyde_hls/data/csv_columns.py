@@ -1,17 +1,26 @@
 """Chooses which columns of a table are the features and which is the target."""
 
+import logging
+import re
+from itertools import islice
 from math import prod
 
+from tinyde_hls.data.csv_numbers import is_number
 from tinyde_hls.data.csv_table import Table
 from tinyde_hls.data.names import find_name, listed
+from tinyde_hls.data.series_time import is_date
 from tinyde_hls.data.signature import Signature
 from tinyde_hls.errors import InputError
 
+_log = logging.getLogger("tinyde_hls")
+
+_SAMPLE_ROWS, _FEWEST_NAMES = 1000, 10
+_MEASUREMENT = re.compile(r"\W*\d")  # such as 12 kg or $5, which is to be mended and not left out
 _INDEX_NAMES = ("", "Unnamed: 0")  # of the row numbers that pandas and R write
 
 
 def training_columns(table: Table, target: str | None) -> tuple[list[int], int]:
-    """Every column but the target is a feature."""
+    """Every column but the target is a feature, unless it holds dates or names its rows."""
     columns = data_columns(table)
     if len(columns) < 2:
         raise InputError(
@@ -20,7 +29,26 @@ def training_columns(table: Table, target: str | None) -> tuple[list[int], int]:
         )
     chosen = columns[-1] if target is None else target_column(table, target)
     check_distinct(table, columns)
-    return [column for column in columns if column != chosen], chosen
+    features = [column for column in columns if column != chosen]
+    notes = _notes(table, features) if table.header else []
+    if not (table.header and 0 < len(notes) < len(features)):
+        return features, chosen
+    names = listed([table.header[column] for column in notes])
+    _log.warning("%s: leaving out %s, as dates and names are no features", table.path, names)
+    return [column for column in features if column not in notes], chosen
+
+
+def _notes(table: Table, columns: list[int]) -> list[int]:
+    """Text that repeats may be a category, or the labels, so it is not among them."""
+    rows = list(islice(table.rows(), _SAMPLE_ROWS))
+
+    def is_note(cells: list[str]) -> bool:
+        if any(map(is_number, cells)):
+            return False
+        is_name = not any(map(_MEASUREMENT.match, cells))
+        return is_date(cells[0]) or (is_name and _FEWEST_NAMES <= len(set(cells)) == len(cells))
+
+    return [column for column in columns if is_note([row.cells[column] for row in rows])]
 
 
 def model_columns(

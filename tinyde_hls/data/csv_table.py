@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from tinyde_hls.data.csv_numbers import is_number
 from tinyde_hls.errors import InputError
+from tinyde_hls.limits import check_unpacked
 
 _SEPARATORS = ("\t", ";", "|", ",", " ")  # in a tie the first wins, as the later ones occur in text
 _SAMPLE_ROWS = 100
@@ -52,6 +53,7 @@ class Table:
 
 
 def read_table(path: Path) -> Table:
+    check_unpacked(path, path.stat().st_size)
     try:
         with path.open(encoding="utf-8-sig") as file:
             text = file.readlines()

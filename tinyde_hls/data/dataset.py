@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
 from tinyde_hls.data.names import index_labels
 from tinyde_hls.errors import InputError
 from tinyde_hls.ir.arrays import Array
+from tinyde_hls.limits import check_tensor
+
+Split = Literal["train", "test"]  # to take from a download that holds both
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +44,7 @@ class Origin:
 def checked(dataset: Dataset, origin: Origin) -> Dataset:
     """The dataset in its documented types. Arrays that have them already are not copied."""
     x = _checked_inputs(_as_array(dataset.x, "x", origin), origin)
+    check_tensor(f"A sample of {origin.name}", x.shape[1:])
     counts = (x[0].size, x.shape[1])  # a name for each value, or for each channel
     if dataset.feature_names is not None and len(dataset.feature_names) not in counts:
         raise InputError(

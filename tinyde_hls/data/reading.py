@@ -8,26 +8,33 @@ from pathlib import Path
 from typing import Literal
 
 from tinyde_hls.data.array_files import ARRAY_SUFFIXES, read_arrays
+from tinyde_hls.data.cifar_files import is_cifar, read_cifar
 from tinyde_hls.data.csv_columns import model_columns, training_columns
 from tinyde_hls.data.csv_table import Table, read_table
 from tinyde_hls.data.csv_values import read_values
-from tinyde_hls.data.dataset import Dataset, Origin, checked
+from tinyde_hls.data.dataset import Dataset, Origin, Split, checked
+from tinyde_hls.data.image_folders import read_images
 from tinyde_hls.data.joining import join, with_features
 from tinyde_hls.data.labels import fit_labels
+from tinyde_hls.data.mnist_files import mnist_images, read_mnist
 from tinyde_hls.data.series import model_windows, training_windows
-from tinyde_hls.data.shapes import fit_shape
+from tinyde_hls.data.shapes import fit_shape, with_pixels
 from tinyde_hls.data.signature import Signature
 from tinyde_hls.errors import InputError
+from tinyde_hls.ir.arrays import Shape
 
 Data = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Dataset
 Labels = Literal["optional", "required", "ignored"]
 
 
-def read_data(data: Data, *, target: str | None = None, window: int | None = None) -> Dataset:
-    """Reads ``.npz``, ``.npy`` and CSV files, and concatenates them.
+def read_data(
+    data: Data, *, target: str | None = None, window: int | None = None, shape: Shape | None = None
+) -> Dataset:
+    """Reads files and folders, and concatenates them. Of a download, it takes the training part.
 
     ``target`` names the label column of a CSV; by default it is the last one of the first file.
-    With ``window``, each CSV is a time series, and a sample is so many of its steps.
+    With ``window``, each CSV is a time series, and a sample is so many of its steps. Images in a
+    folder are resized to ``shape``.
     """
     if window is not None and window < 1:
         raise InputError(f"A window cannot have {window} steps; give --window 1 or more.")
@@ -44,12 +51,17 @@ def read_data(data: Data, *, target: str | None = None, window: int | None = Non
                     "CSV with one step a line, or drop --window if x holds the windows already."
                 )
             else:
-                parts.append(_read_arrays(source, with_labels=True))
+                parts.append(_read_arrays(source, "train", shape, with_labels=True))
     return join(parts)
 
 
 def read_data_for(
-    data: Data, signature: Signature, *, target: str | None = None, labels: Labels = "optional"
+    data: Data,
+    signature: Signature,
+    *,
+    target: str | None = None,
+    labels: Labels = "optional",
+    split: Split = "test",
 ) -> Dataset:
     """Reads data for an existing model: ``x`` has its input shape, and ``y`` its classes.
 
@@ -61,9 +73,13 @@ def read_data_for(
             if isinstance(source, Path) and _is_table(source):
                 dataset, origin = _read_table_for(source, signature, target, labels)
             else:
-                dataset, origin = _read_arrays(source, with_labels=labels != "ignored")
+                dataset, origin = _read_arrays(
+                    source, split, signature.input_shape, with_labels=labels != "ignored"
+                )
                 dataset = with_features(dataset, signature.feature_names, origin)
         dataset = fit_shape(dataset, signature.input_shape, source=origin.name)
+        if signature.reads_pixels:
+            dataset = with_pixels(dataset, origin)
         if labels == "required" and dataset.y is None:
             raise InputError(
                 f"{origin.name} has no labels, and they are needed here. Give a .npz with an "
@@ -89,7 +105,8 @@ def _sources(data: Data) -> Sequence[Path | Dataset]:
 
 
 def _is_table(path: Path) -> bool:
-    return path.suffix.lower() not in ARRAY_SUFFIXES
+    is_download = is_cifar(path) or (not path.is_dir() and mnist_images(path, "train"))
+    return not (path.suffix.lower() in ARRAY_SUFFIXES or path.is_dir() or is_download)
 
 
 @contextmanager
@@ -103,12 +120,21 @@ def _reporting_os_errors(source: Path | Dataset) -> Iterator[None]:
         ) from error
 
 
-def _read_arrays(source: Path | Dataset, *, with_labels: bool) -> tuple[Dataset, Origin]:
-    if isinstance(source, Path):
-        dataset, origin = read_arrays(source, with_labels=with_labels), Origin(str(source))
+def _read_arrays(
+    source: Path | Dataset, split: Split, shape: Shape | None, *, with_labels: bool
+) -> tuple[Dataset, Origin]:
+    if isinstance(source, Dataset):
+        dataset = source
+    elif images := mnist_images(source, split):
+        dataset = read_mnist(images, with_labels=with_labels)
+    elif is_cifar(source):
+        dataset = read_cifar(source, split)
+    elif source.is_dir():
+        dataset = read_images(source, shape)
     else:
-        dataset = source if with_labels else replace(source, y=None, class_names=None)
-        origin = Origin("The dataset")
+        dataset = read_arrays(source, split, with_labels=with_labels)
+    origin = Origin("The dataset" if isinstance(source, Dataset) else str(source))
+    dataset = dataset if with_labels else replace(dataset, y=None, class_names=None)
     return checked(dataset, origin), origin
 
 

@@ -1,6 +1,7 @@
 """Finds the columns that hold a series' time, and checks that the rows are in its order."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import pairwise, product
 
@@ -32,6 +33,13 @@ def time_columns(table: Table, rows: Sequence[Row], candidates: Sequence[int]) -
             _check_order(table, rows, column, orders)
             found.append(column)
     return found
+
+
+def is_date(cell: str) -> bool:
+    for parse in _parsers():
+        with suppress(ValueError):
+            return bool(parse(cell))
+    return False
 
 
 def _counter(cells: Sequence[str]) -> _Times:

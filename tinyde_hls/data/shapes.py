@@ -1,11 +1,18 @@
 """Reshapes samples where that cannot change which value goes where."""
 
+import logging
 from dataclasses import replace
 from math import prod
 
-from tinyde_hls.data.dataset import Dataset
+import numpy as np
+
+from tinyde_hls.data.dataset import Dataset, Origin
 from tinyde_hls.errors import InputError
 from tinyde_hls.ir.arrays import Shape
+
+_log = logging.getLogger("tinyde_hls")
+
+_DARKEST_PIXELS = 8  # images from 0 to 1 stay below this, even with strong noise
 
 
 def fit_shape(dataset: Dataset, shape: Shape, *, source: str = "The data") -> Dataset:
@@ -17,10 +24,34 @@ def fit_shape(dataset: Dataset, shape: Shape, *, source: str = "The data") -> Da
     is_flat = len(found) == 1 or len(shape) == 1
     if min(shape, default=0) > 0 and prod(found) == prod(shape) and (is_flat or found_axes == axes):
         return replace(dataset, x=dataset.x.reshape(len(dataset.x), *shape))
+    if len(found) == 3 and (found[2], *found[:2]) == shape:
+        return _channels_moved(dataset, source)
     raise InputError(
         f"{source} has samples of shape {found}, but the model's input has shape {shape}. "
         + _remedy(dataset.x.shape, shape)
     )
+
+
+def channels_first(dataset: Dataset) -> Dataset:
+    """For data that no model gives a shape to: takes (rows, columns, 1, 3 or 4) for an image."""
+    shape = dataset.x.shape[1:]
+    is_last = len(shape) == 3 and shape[2] in (1, 3, 4) and min(shape[:2]) > 4
+    return _channels_moved(dataset, "The data") if is_last else dataset
+
+
+def with_pixels(dataset: Dataset, origin: Origin) -> Dataset:
+    """For a model of images, which a CSV or an array of floats may hold as 0 to 255."""
+    x = dataset.x
+    if x.dtype == np.uint8 or not (x.min() >= 0 and _DARKEST_PIXELS < x.max() <= 255):
+        return dataset
+    _log.info("%s has values up to %g: reading them as pixels from 0 to 255", origin.name, x.max())
+    pixels = x.astype(np.uint8)
+    return replace(dataset, x=pixels if np.array_equal(pixels, x) else x / np.float32(255))
+
+
+def _channels_moved(dataset: Dataset, source: str) -> Dataset:
+    _log.info("%s has its channels last, as %s: moving them first", source, dataset.x.shape[1:])
+    return replace(dataset, x=np.ascontiguousarray(np.moveaxis(dataset.x, -1, 1)))
 
 
 def _long_axes(shape: Shape) -> Shape:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import zipfile
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from tinyde_hls.backends.hls import write_hls
 from tinyde_hls.backends.integration import write_integration
 from tinyde_hls.backends.verilog import write_verilog
 from tinyde_hls.data import Signature
+from tinyde_hls.data.array_files import ARRAY_DAMAGE, stored_archive
 from tinyde_hls.design.beats import pack_frames, pack_results
 from tinyde_hls.design.description import FORMAT, FORMAT_VERSION, Settings, describe
 from tinyde_hls.design.graph_file import compact, read_graph, write_graph
@@ -28,15 +28,7 @@ DESCRIPTION = "design.json"
 MODEL = "model.pt"
 _GRAPH, _REFERENCE = "graph.npz", "reference.npz"
 _HOST_PARTS = ("format_version", "model", "input", "output", "registers")
-DAMAGE = (
-    OSError,
-    EOFError,
-    AttributeError,
-    LookupError,
-    TypeError,
-    ValueError,
-    zipfile.BadZipFile,
-)
+DAMAGE = (*ARRAY_DAMAGE, ArithmeticError, AssertionError, AttributeError, LookupError, OSError)
 
 
 @dataclass(frozen=True)
@@ -142,7 +134,7 @@ def open_design(folder: str | os.PathLike[str]) -> Design:
     try:
         source, sink, device = description["input"], description["output"], description["device"]
         slots = {name: np.array(places, np.int64) for name, places in sink["slots"].items()}
-        with np.load(path / _REFERENCE) as reference:
+        with stored_archive(path / _REFERENCE) as reference:
             samples = reference["samples"].astype(np.int64)
             tables = [StoredTable(**t, rows=reference[t["name"]]) for t in description["tables"]]
         return Design(

@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 import numpy as np
 
+from tinyde_hls.data.array_files import stored_archive
 from tinyde_hls.ir.arrays import Array
 from tinyde_hls.ir.curve import Curve
 from tinyde_hls.ir.formats import Range
@@ -44,7 +45,7 @@ def write_graph(graph: IntGraph, path: Path) -> None:
 
 
 def read_graph(path: Path) -> IntGraph:
-    with np.load(path) as arrays:
+    with stored_archive(path) as arrays:
 
         def fetch(leaf: Any) -> Any:
             if not isinstance(leaf, dict):

@@ -7,12 +7,14 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import torch
 from torch import nn
 
 from tinyde_hls.errors import InputError
 from tinyde_hls.frontend.causes import cause
 from tinyde_hls.frontend.files import importing_from
 from tinyde_hls.ir.arrays import Shape
+from tinyde_hls.limits import check_parameters
 from tinyde_hls.nn.zoo import INPUT_RANKS, SEGMENTERS, ZOO
 
 
@@ -56,6 +58,10 @@ class Architecture:
         """A new network. Only built-in architectures are told the sizes."""
         sizes = (self.sample_shape(input_shape), outputs) if self.is_built_in else ()
         try:
+            if self.is_built_in:
+                with torch.device("meta"):  # which takes no memory
+                    outline = ZOO[self.name](*sizes, **self._arguments)
+                check_parameters(self.name, sum(one.numel() for one in outline.parameters()))
             network = self._factory(*sizes, **self._arguments)
         except InputError:
             raise

@@ -2,6 +2,7 @@
 
 import os
 import zlib
+from math import prod
 from pathlib import Path
 from typing import Any, get_args
 
@@ -12,11 +13,12 @@ from tinyde_hls.errors import InputError
 from tinyde_hls.frontend.causes import cause
 from tinyde_hls.frontend.checks import check_graph
 from tinyde_hls.frontend.files import read_file, write_file
-from tinyde_hls.ir.arrays import Array
+from tinyde_hls.ir.arrays import Array, Shape
 from tinyde_hls.ir.float_graph import FloatGraph, Node, Rearrange, Resample
 from tinyde_hls.ir.model import Head, Model, Standardization
 from tinyde_hls.ir.plain import from_plain, to_plain
 from tinyde_hls.ir.window import Window
+from tinyde_hls.limits import check_tensor
 
 FORMAT = "tinyde-hls"
 VERSION = 1
@@ -142,10 +144,13 @@ def _deflated(array: Array) -> dict[str, Any]:
 def _as_array(leaf: Any) -> Any:
     if not isinstance(leaf, dict):
         return leaf.detach().numpy() if isinstance(leaf, torch.Tensor) else leaf
+    shape = tuple(leaf["shape"])
+    check_tensor("A stored index", shape)
     if "steps" in leaf:
-        return _inflated(leaf["steps"], "<i4").cumsum(dtype=np.int64).reshape(leaf["shape"])
-    return _inflated(leaf["values"], "<f4").reshape(leaf["shape"])
+        return _inflated(leaf["steps"], "<i4", shape).cumsum(dtype=np.int64).reshape(shape)
+    return _inflated(leaf["values"], "<f4", shape).reshape(shape)
 
 
-def _inflated(data: torch.Tensor, dtype: str) -> Array:
-    return np.frombuffer(zlib.decompress(data.numpy().tobytes()), dtype).copy()
+def _inflated(data: torch.Tensor, dtype: str, shape: Shape) -> Array:
+    content = zlib.decompressobj().decompress(data.numpy().tobytes(), 4 * abs(prod(shape)) + 4)
+    return np.frombuffer(content, dtype).copy()

@@ -7,6 +7,7 @@ import numpy as np
 
 from tinyde_hls.errors import InputError
 from tinyde_hls.ir.arrays import Shape
+from tinyde_hls.ir.counts import parameters
 from tinyde_hls.ir.float_graph import (
     Activation,
     Add,
@@ -27,10 +28,16 @@ from tinyde_hls.ir.float_graph import (
     Resample,
     map_size,
 )
+from tinyde_hls.limits import check_parameters, check_tensor
+from tinyde_hls.nn.norm import check_member_count
 
 
 def check_graph(graph: FloatGraph) -> None:
     shapes = graph.shapes()
+    check_member_count(graph.members)
+    for name, shape in shapes.items():
+        check_tensor(f"Layer '{name}'", shape)
+    check_parameters("The model", parameters(graph))
     for node in graph.nodes:
         _check_values(node)
         if min(shapes[node.name], default=0) < 1 or not _fits(node, shapes, graph.members):

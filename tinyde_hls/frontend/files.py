@@ -17,6 +17,7 @@ import torch
 from tinyde_hls.atomic import replacing
 from tinyde_hls.errors import InputError
 from tinyde_hls.frontend.causes import cause
+from tinyde_hls.limits import check_unpacked
 
 _ZIP_MAGIC = b"PK\x03\x04"
 _PICKLE_MAGIC = b"\x80"
@@ -70,6 +71,7 @@ def _archive_entries(path: Path) -> set[str]:
         raise InputError(
             f"Cannot read {path}: {error.strerror}; give the path of a model file."
         ) from error
+    check_unpacked(path, path.stat().st_size)
     if start.startswith(_PICKLE_MAGIC):
         return set()
     if start != _ZIP_MAGIC:
@@ -77,6 +79,7 @@ def _archive_entries(path: Path) -> set[str]:
         raise _damaged(path, why)
     try:
         with zipfile.ZipFile(path) as archive:
+            check_unpacked(path, sum(entry.file_size for entry in archive.infolist()))
             # torch skips the checksums, and would load changed weights without a word.
             has_checksums = any(entry.CRC for entry in archive.infolist())
             if has_checksums and (entry := archive.testzip()):

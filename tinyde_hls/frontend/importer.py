@@ -4,9 +4,9 @@ import copy
 import io
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stderr
+from contextlib import contextmanager, redirect_stderr, suppress
 from functools import partial
-from math import ceil, lcm
+from math import ceil, lcm, prod
 from typing import Any
 
 import torch
@@ -19,10 +19,12 @@ from tinyde_hls.frontend.checks import check_graph
 from tinyde_hls.frontend.lowering import Imported, lower
 from tinyde_hls.frontend.trace import evaluate, trace
 from tinyde_hls.ir.arrays import Shape
+from tinyde_hls.limits import check_tensor
 from tinyde_hls.nn.graph_module import GraphModule
 from tinyde_hls.nn.wrapper import Ensemble, ensembled_norms
 
 _CHECKED_ROWS = 5
+_SMALL_INPUT = 1 << 16  # values
 _TOLERANCE = 1e-3  # of the largest output
 # On outputs [M, B, classes, ...].
 _ENDINGS: dict[str | None, Callable[[Tensor], Tensor]] = {
@@ -56,8 +58,9 @@ def shapes_to_try(module: nn.Module, hints: Sequence[Shape]) -> list[Shape]:
     first = next(weighted, None)
     if isinstance(first, nn.Linear):
         return [*hints, (first.in_features,)]
-    # Data for one channel often comes without the channel axis.
-    return [*hints, *((1, *shape) for shape in hints if len(shape) < 3)]
+    # Data for one channel often comes without the channel axis, and images with it last.
+    first_channels = ((shape[2], *shape[:2]) for shape in hints if len(shape) == 3)
+    return [*hints, *((1, *shape) for shape in hints if len(shape) < 3), *first_channels]
 
 
 def import_program(program: ExportedProgram, input_shape: Shape | None = None) -> Imported:
@@ -132,6 +135,7 @@ def _evaluation_copy(module: nn.Module) -> nn.Module:
 def _accepted_example(network: nn.Module, rows: int, shapes: Sequence[Shape]) -> Tensor:
     failures = []
     for shape in shapes:
+        _check_sizes(network, rows, shape)
         try:
             with torch.no_grad():
                 network(torch.zeros(rows, *shape))
@@ -143,6 +147,24 @@ def _accepted_example(network: nn.Module, rows: int, shapes: Sequence[Shape]) ->
     raise InputError(
         f"The model {problem}; give the shape of one sample with --input-shape, such as 3,32,32."
     )
+
+
+def _check_sizes(network: nn.Module, rows: int, shape: Shape) -> None:
+    """Before a large input runs, follows it through a copy that takes no memory."""
+    check_tensor("The input", shape)
+    if prod(shape) < _SMALL_INPUT:
+        return
+    outline, shapes = copy.deepcopy(network).to("meta"), {}
+
+    def note(name: str, _layer: object, _inputs: object, result: object) -> None:
+        shapes[name] = result.shape[1:] if isinstance(result, Tensor) else ()
+
+    for name, layer in outline.named_modules():
+        layer.register_forward_hook(partial(note, name))
+    with suppress(Exception):  # the real run names what is wrong
+        outline(torch.zeros(rows, *shape, device="meta"))
+    for name, result in shapes.items():
+        check_tensor(f"Layer '{name}'", result)
 
 
 def _program_input(program: ExportedProgram, input_shape: Shape | None) -> Shape:

@@ -12,6 +12,7 @@ from torch import nn
 from torch.export import ExportedProgram
 
 from tinyde_hls.data import Data, Dataset, read_data
+from tinyde_hls.data.shapes import channels_first
 from tinyde_hls.errors import InputError
 from tinyde_hls.frontend.architectures import Architecture
 from tinyde_hls.frontend.checkpoint import decode_checkpoint, is_checkpoint
@@ -103,6 +104,8 @@ class _Loader:
                 "a saved module, a state dict, a .pt2 or an .onnx file."
             )
         shapes = [stated] if stated else [self._dataset.x.shape[1:]] if self._dataset else []
+        if not stated and self._dataset and self._architecture and self._architecture.is_built_in:
+            shapes = [channels_first(self._dataset).x.shape[1:]]
         if not isinstance(found, nn.Module):
             if self._architecture is None:
                 raise InputError(
@@ -114,7 +117,9 @@ class _Loader:
 
     @cached_property
     def _dataset(self) -> Dataset | None:
-        return None if self._data is None else read_data(self._data, target=self._target)
+        if self._data is None:
+            return None
+        return read_data(self._data, target=self._target, shape=self._options.input_shape)
 
     def _labels(self, input_shape: Shape) -> Array | None:
         dataset = self._dataset

@@ -8,6 +8,7 @@ from typing import Any, get_args
 from tinyde_hls.errors import InputError
 from tinyde_hls.ir.arrays import Shape
 from tinyde_hls.ir.model import Head, Task
+from tinyde_hls.limits import check_tensor
 
 _REGRESSION_HEADS = ("values", "mean-variance")
 
@@ -73,6 +74,7 @@ class ModelOptions:
                 f"The input shape {tuple(shape)} is not supported; give one to three positive "
                 "sizes without the batch, such as 3,32,32."
             )
+        check_tensor("The input", shape or ())
         if self.normalize is not None:
             mean, std = self.normalize
             if not all(map(isfinite, [*mean, *std])) or any(value <= 0 for value in std):

@@ -10,14 +10,16 @@ from tinyde_hls.errors import InputError
 from tinyde_hls.ir import int_graph as ops
 from tinyde_hls.ir.formats import Range
 from tinyde_hls.ir.int_graph import IntGraph, Op, Tensor
+from tinyde_hls.limits import MAX_MEMBERS, check_tensor
 
 MAX_BITS = 62  # leaves room in an int64 for a shift and a rounding constant
-MAX_MEMBERS = 256  # keeps M times the sum of squared predictions within MAX_BITS
 
 
 def check_graph(graph: IntGraph) -> None:
     if not 1 <= graph.members <= MAX_MEMBERS:
         raise InputError(f"M is {graph.members}; it must be from 1 to {MAX_MEMBERS}.")
+    for name, tensor in graph.tensors.items():
+        check_tensor(f"Layer {name!r}", (tensor.channels, *tensor.size))
     for op in graph.ops:
         inputs = [graph.tensors[name] for name in op.sources]
         check_op(op, inputs, graph.tensors[op.name], graph.members)

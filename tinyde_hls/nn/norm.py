@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from tinyde_hls.errors import InputError
 from tinyde_hls.ir.float_graph import NormKind
+from tinyde_hls.limits import MAX_MEMBERS
 
 # How far members start from each other, in units of a channel's own scale.
 _GAMMA_SPREAD = 0.4
@@ -106,6 +107,8 @@ class EnsembleNorm(nn.Module):
 def check_member_count(members: int) -> None:
     if members < 1:
         raise InputError(f"An ensemble cannot have {members} members; ask for 1 or more.")
+    if members > MAX_MEMBERS:
+        raise InputError(f"M is {members}; it must be from 1 to {MAX_MEMBERS}.")
 
 
 def scatter(gamma: Tensor, beta: Tensor, count: int) -> tuple[Tensor, Tensor]:

@@ -18,7 +18,7 @@ from tinyde_hls.pruning.channels import find_channels
 from tinyde_hls.pruning.importance import Filters
 from tinyde_hls.pruning.removal import removable, weakest, without
 from tinyde_hls.training.fit import FINE_TUNING_PACE, fit, seeded
-from tinyde_hls.training.recipe import Recipe
+from tinyde_hls.training.recipe import Recipe, check_weight
 from tinyde_hls.training.snapshots import Snapshots
 
 _log = logging.getLogger("tinyde_hls")
@@ -55,9 +55,8 @@ class Pruner:
             )
         if self.rounds < 1:
             raise InputError(f"--rounds is {self.rounds}; it must be 1 or more.")
-        for option, weight in (("--l1", self.l1), ("--capped-l1", self.capped_l1)):
-            if not 0 <= weight < inf:
-                raise InputError(f"{option} is {weight}; give a weight of 0 or more.")
+        check_weight("--l1", self.l1)
+        check_weight("--capped-l1", self.capped_l1)
 
     def check_reach(self, graph: FloatGraph, whole: int) -> None:
         """``whole`` is the count of parameters before any pruning."""

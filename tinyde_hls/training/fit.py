@@ -84,7 +84,7 @@ def fit(
             for step, (x, y) in enumerate(feed.epoch(), start=epoch * feed.batches + 1):
                 loss = batch_loss(model.head, module.forward_each(x), y, recipe.outliers or 0)
                 if model.graph.is_bayesian:
-                    loss = loss + divergence(module) / feed.examples
+                    loss = loss + recipe.kl_weight * divergence(module) / feed.examples
                 if penalty:
                     loss = loss + penalty(module)
                 _check_finite(loss.item(), step)

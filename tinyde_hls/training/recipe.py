@@ -21,6 +21,7 @@ _MOST_EPOCHS: dict[Task, int] = {"classification": 25, "regression": 100, "segme
 LARGE_SET = 5000  # rows of a regression
 _LARGE_SET_BATCH, _LARGE_SET_STEPS = 128, 10_000
 _CIFAR_BATCH, _CIFAR_EPOCHS = 256, 200
+KL_WEIGHT = 0.1  # at 1, a network with more weights than rows to learn from stays near its prior
 OUTLIER_WEIGHT = 0.1  # by benchmarks/recipe_choice.py
 
 
@@ -33,14 +34,15 @@ class Recipe:
     outliers: float | None = None  # the weight of the loss on them
     name: str = "default"
     gpu: bool = False
+    kl_weight: float = KL_WEIGHT
     # The share of last epochs that run on fixed statistics, free of the noise of a batch's own.
     settled: float = 0.0
 
     def __post_init__(self) -> None:
         if self.epochs is not None and self.epochs < 1:
             raise InputError(f"Cannot train for {self.epochs} epochs; give --epochs 1 or more.")
-        if not 0 <= (self.outliers or 0) < inf:
-            raise InputError(f"--outliers is {self.outliers}; give a weight of 0 or more.")
+        for option, weight in (("--outliers", self.outliers or 0), ("--kl-weight", self.kl_weight)):
+            check_weight(option, weight)
         if self.gpu and not torch.cuda.is_available():
             raise InputError(
                 f"torch {torch.__version__} finds no CUDA device; install a CUDA build of torch, "
@@ -82,6 +84,11 @@ class Recipe:
         steps = _LARGE_SET_STEPS if _is_large_regression(task, rows) else _STEPS
         epochs = ceil(steps / ceil(rows / self.batch(task, rows)))
         return max(_FEWEST_EPOCHS, min(epochs, _MOST_EPOCHS[task]))
+
+
+def check_weight(option: str, weight: float) -> None:
+    if not 0 <= weight < inf:
+        raise InputError(f"{option} is {weight}; give a weight of 0 or more.")
 
 
 def _is_large_regression(task: Task, rows: int) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from tinyde_hls.data import Dataset, Signature, fit_shape
 from tinyde_hls.data.dataset import Origin
 from tinyde_hls.data.label_maps import fit_maps
+from tinyde_hls.data.shapes import channels_first
 from tinyde_hls.errors import InputError
 from tinyde_hls.frontend.architectures import Architecture
 from tinyde_hls.frontend.importer import import_module, shapes_to_try
@@ -33,6 +34,8 @@ def new_model(
     """The model, standardized for the data, and the data in the model's shape and classes."""
     if options.input_shape is not None:
         dataset = fit_shape(dataset, options.input_shape)
+    else:
+        dataset = channels_first(dataset)
     task = _task(dataset, options)
     architecture.check_task(task)
     check_ignored_label(ignore_label, task)

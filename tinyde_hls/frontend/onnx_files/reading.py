@@ -10,6 +10,7 @@ from onnx import ModelProto, TensorProto, external_data_helper, inliner
 from tinyde_hls.errors import InputError
 from tinyde_hls.frontend.causes import cause
 from tinyde_hls.frontend.onnx_files.exporter import PRODUCER
+from tinyde_hls.limits import check_unpacked
 
 STANDARD_DOMAINS = ("", "ai.onnx")
 _OLDEST_OPSET = 13
@@ -93,6 +94,7 @@ def _load_side_file(tensor: TensorProto, path: Path) -> None:
             f"{path} keeps weights in {side}, which is missing; copy that file along with the "
             "model."
         )
+    check_unpacked(side, side.stat().st_size)
     try:
         external_data_helper.load_external_data_for_tensor(tensor, str(folder))
     except Exception as error:

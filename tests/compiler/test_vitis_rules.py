@@ -1,0 +1,107 @@
+"""The C++ of every zoo design keeps the rules of Vitis HLS that g++ does not know (AMD UG1399)."""
+
+import re
+from collections import Counter
+
+import pytest
+from zoo_models import REDUCED, untrained_zoo_model
+
+import tinyde_hls
+from tinyde_hls.backends.rendering import TEMPLATES
+from tinyde_hls.nn.zoo import ZOO
+
+PRAGMAS = {
+    *("AGGREGATE", "ARRAY_PARTITION", "ARRAY_RESHAPE", "BIND_OP", "BIND_STORAGE", "DATAFLOW"),
+    *("DEPENDENCE", "INLINE", "INTERFACE", "PIPELINE", "RESET", "STABLE", "STREAM", "UNROLL"),
+}
+DECLARATION = r"(?:hls::stream<tde::Word<ap_u?int<(\d+)>, (\d+)>>|tde::Link) (\w+);"
+CALL = r"tde::(\w+)<[\w, ]+>\(([\w, ]+)\);"
+
+
+def code(path):
+    """What synthesis reads."""
+    text = re.sub(r"//.*", "", path.read_text())
+    return re.sub(r"#(ifdef TDE_TRACE|ifndef __SYNTHESIS__).*?#endif", "", text, flags=re.S)
+
+
+LIBRARY = "".join(code(p) for p in (TEMPLATES / "hls/lib").glob("*.h") if "probe" not in p.name)
+
+
+def broken_rules(folder):
+    kernel = code(folder / "kernel.cpp")
+    body = kernel[kernel.index("void tinyde_top(") :]
+    signature, _, body = body[: body.index("\n}")].partition("{")
+    arguments = re.findall(r"(\w+)(?:\[\w+\])?[,)]", signature)
+    lines = [line.strip() for line in body.splitlines() if line.strip()]
+    statements = [line for line in lines if not line.startswith(("#pragma", "TDE_PROBE"))]
+    streams = {
+        name: int(bits or 32) * int(items or 1)
+        for bits, items, name in re.findall(DECLARATION, body)
+    }
+    calls = re.findall(CALL, body)
+    uses = Counter(name for _, names in calls for name in names.split(", "))
+    registers = re.findall(r"s_axilite port = (\w+) bundle = control offset = (\w+)", body)
+    rules = {
+        "only declarations and calls": all(
+            re.fullmatch(f"{DECLARATION}|{CALL}", line) for line in statements
+        ),
+        "void functions": all(re.search(rf"void {name}\(", LIBRARY) for name, _ in calls),
+        "one writer and one reader": all(uses[name] == 2 for name in streams),
+        "one process for each argument": all(uses[name] == 1 for name in arguments),
+        "a depth for each stream": set(re.findall(r"STREAM variable = (\w+) depth", body))
+        == set(streams),
+        "words of at most 4096 bits": max(streams.values()) <= 4096,
+        "under 1,024 partitions": max(
+            map(int, re.findall(r"\]\[(\d+)\]", code(folder / "tables.h")))
+        )
+        < 1024
+        and max(int(items or 1) for _, items, _ in re.findall(DECLARATION, body)) < 1024,
+        "no argument in or out": not {"in", "out"} & set(arguments),
+        "side channels only on ports": "Beat" not in body,
+        "known pragmas": set(re.findall(r"#pragma HLS (\w+)", kernel)) <= PRAGMAS,
+        "a free-running dataflow": "ap_ctrl_none port = return" in body and "DATAFLOW" in body,
+        "registers": {name for name, _ in registers} == set(arguments) - {"x", "y"}
+        and all(
+            int(at, 0) >= 0x20 and f"STABLE variable = {name}\n" in body for name, at in registers
+        )
+        and bool(registers) == ("s_axilite port = return" in body),
+        "no arguments to Tcl": "argv" not in (folder / "run_hls.tcl").read_text(),
+    }
+    return [name for name, holds in rules.items() if not holds]
+
+
+@pytest.mark.parametrize(("number", "name"), list(enumerate(ZOO)))
+def test_a_zoo_design_keeps_the_rules(number, name, tmp_path):
+    family = (
+        next(f for f in REDUCED if f == name or f[:3] == name[:3])
+        if name not in ("mlp", "tiny-cnn")
+        else None
+    )
+    shape, width = REDUCED[family] if family else ((1, 10, 10), 0.25)
+    untrained_zoo_model(name, shape, width, 2, tmp_path / "model.pt")
+    design = tinyde_hls.generate(
+        tmp_path / "model.pt", tmp_path / "build", reloadable=number % 2 == 0
+    )
+    assert broken_rules(design.path / "hls") == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "rule"),
+    [
+        ("  hls::stream<tde", "  static hls::stream<tde", "only declarations and calls"),
+        ("(x, s0_input,", "(x, bad_frame,", "one writer and one reader"),
+        ("offset = 0x20", "offset = 0x10", "registers"),
+        ("HLS BIND_STORAGE", "HLS RESOURCE", "known pragmas"),
+    ],
+)
+def test_a_broken_rule_is_found(cnn_checkpoint, tmp_path, old, new, rule):
+    kernel = tinyde_hls.generate(cnn_checkpoint, tmp_path, reloadable=True).path / "hls/kernel.cpp"
+    kernel.write_text(kernel.read_text().replace(old, new, 1))
+    assert broken_rules(kernel.parent) == [rule]
+
+
+def test_the_library_keeps_the_rules():
+    assert set(re.findall(r"#pragma HLS (\w+)", LIBRARY)) <= PRAGMAS - {"INTERFACE", "DATAFLOW"}
+    assert not re.search(r"\b(new|delete|malloc|virtual|throw|ap_axiu)\b|std::(?!u?int)", LIBRARY)
+    assert LIBRARY.count("#include <ap_int.h>") == 1
+    assert "#define AP_INT_MAX_W 4096\n#include <ap_int.h>" in LIBRARY

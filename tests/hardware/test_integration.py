@@ -1,0 +1,165 @@
+"""The files that take a design into a system."""
+
+import json
+import os
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from networks import compile_module, inputs, random_ensemble, small_mlp
+
+import tinyde_hls
+from tinyde_hls import Dataset, InputError
+from tinyde_hls.design.folder import open_design
+from tinyde_hls.engines.rtl_sources import rtl_sources
+from tinyde_hls.tools import toolchain, verilator
+
+X = inputs((5,))
+# Vivado is not here, so its commands only say that they were called. This checks the Tcl itself.
+VIVADO = """
+set argc 0
+proc unknown {args} { puts "CALL $args"; return 1 }
+proc add_files {_ files} { foreach name $files { puts "FILE $name" } }
+rename file real_file
+proc file {args} { if {[lindex $args 0] ne "copy"} { real_file {*}$args } }
+source $env(SCRIPT)
+"""
+
+
+def generated(folder, **options):
+    return compile_module(random_ensemble(small_mlp, X, 2), X, folder, interval=100, **options)
+
+
+@pytest.fixture(scope="module")
+def design(tmp_path_factory):
+    return generated(tmp_path_factory.mktemp("with space"), reloadable=True, coverage=0.9)
+
+
+def test_the_fusesoc_core_lints(design, tmp_path):
+    folder = shutil.copytree(design, tmp_path / "core")
+    command = [sys.executable, "-m", "fusesoc.main", "--cores-root", ".", "run", "--target", "lint"]
+    homes = {f"XDG_{kind}_HOME": str(tmp_path) for kind in ("CACHE", "CONFIG", "DATA")}
+    toolchain.run([*command, "tinyde"], cwd=folder, what="FuseSoC", variables=homes)
+    assert len(list(folder.glob("build/*/lint*/*.mem"))) == len(list(folder.glob("rtl/*.mem")))
+    top = folder / "rtl/tinyde_top.sv"
+    top.write_text(top.read_text().replace("endmodule", "wire stray;\nendmodule"))
+    with pytest.raises(tinyde_hls.ToolError, match="stray"):
+        toolchain.run([*command, "tinyde"], cwd=folder, what="FuseSoC", variables=homes)
+
+
+def test_the_ip_s_wrapper_has_every_port(design):
+    sources = rtl_sources(open_design(design), with_probe=False)
+    verilator.lint([*sources, design / "vivado/tinyde_ip.v"], "tinyde_ip")
+
+
+def run_tcl(script, tmp_path):
+    (tmp_path / "vivado.tcl").write_text(VIVADO)
+    command = [toolchain.require("yosys"), "-q", "-c", "vivado.tcl"]
+    run = toolchain.run(command, cwd=tmp_path, what="Tcl", variables={"SCRIPT": str(script)})
+    return run.stdout
+
+
+def test_the_packaging_script_adds_every_file(design, tmp_path):
+    lines = run_tcl(design / "vivado/package_ip.tcl", tmp_path).splitlines()
+    added = {Path(line.removeprefix("FILE ")) for line in lines if line.startswith("FILE")}
+    unused = {design / "rtl/files.f", design / "rtl/tde_probe.sv"}
+    assert added == {*design.glob("rtl/*"), design / "vivado/tinyde_ip.v"} - unused
+
+
+def test_the_block_design_suits_the_board_and_the_ports(design, tmp_path):
+    calls = run_tcl(design / "vivado/block_design.tcl", tmp_path)
+    beat_bits = open_design(design).input_port.beat_bits
+    assert f"c_m_axis_mm2s_tdata_width {beat_bits}\n" in calls
+    assert "Master /ps/M_AXI_GP0 Slave /kernel/s_axi_control" in calls
+    calls = run_tcl(generated(tmp_path, device="zcu104") / "vivado/block_design.tcl", tmp_path)
+    assert "zynq_ultra_ps_e" in calls and "xczu7ev" in calls and "s_axi_control" not in calls
+    assert not (generated(tmp_path, device="ecp5-85k") / "vivado").exists()
+
+
+def test_the_ci_script_verifies_and_fails_on_a_regression(design, tmp_path):
+    np.savez(tmp_path / "test.npz", x=X, y=np.arange(64) % 2)
+    command = ["sh", design / "ci/check.sh", generated(tmp_path), "test.npz"]
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    run = subprocess.run(
+        command, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True
+    )
+    assert "equal the golden model" in run.stdout
+    assert run.returncode == 1 and "FAIL" in run.stdout and "lut" in run.stdout
+
+
+def test_verify_runs_on_another_tool_s_verilog(tmp_path):
+    folder, other = generated(tmp_path, reloadable=True), tmp_path / "project/solution/syn/verilog"
+    other.mkdir(parents=True)
+    with pytest.raises(InputError, match="has no Verilog files"):
+        tinyde_hls.verify(folder, rtl=folder / "hls")
+    # As from Vitis HLS: plain Verilog, with none of our modules, probes or memory files.
+    script = (
+        f"hierarchy -top tinyde_top; proc; flatten; opt_clean; write_verilog -noattr {other}/top.v"
+    )
+    sources = (folder / "rtl/files.f").read_text().split()
+    command = [toolchain.require("yosys"), "-q", "-p", script, "-f", "verilog -defer -sv", *sources]
+    toolchain.run(command, cwd=folder / "rtl", what="Yosys")
+    shutil.rmtree(folder / "rtl")
+    checks = tinyde_hls.verify(folder, rtl=tmp_path / "project").checks
+    assert [(check.backend, check.failure) for check in checks] == [("rtl", None)] * 9
+
+    generated(tmp_path, reloadable=True, bits=7)
+    assert not tinyde_hls.verify(folder, rtl=other).ok
+
+
+class Channel:
+    """PYNQ's interface to one direction of a DMA engine."""
+
+    def __init__(self, on_transfer):
+        self.transfer, self.idle, self.transferred = on_transfer, True, 0
+
+    def wait(self):
+        assert self.idle
+
+
+def test_the_driver_over_pynq(design, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pynq", SimpleNamespace(allocate=np.zeros))
+    driver = runpy.run_path(str(design / "host/tinyde_driver.py"))
+    frames, results = (
+        np.fromfile(design / f"hls/{n}.bin", np.uint8).reshape(8, -1) for n in ("input", "expected")
+    )
+    sinks = []
+
+    def send(frame):
+        sinks.pop()[:] = results[(frames == frame).all(axis=1).argmax()]
+        dma.recvchannel.transferred = results.shape[1]
+
+    dma = SimpleNamespace(sendchannel=Channel(send), recvchannel=Channel(sinks.append))
+    overlay = SimpleNamespace(dma=dma, kernel=SimpleNamespace(read=lambda address: 7))
+    kernel = driver["Kernel"](driver["PynqTransport"](overlay, timeout=0))
+    expected = tinyde_hls.predict(design, Dataset(X[::8]))
+    for name, values in kernel.predict(X[::8]).items():
+        assert np.array_equal(values, expected[name])
+
+    image = tinyde_hls.retune(design, design / "model.pt", design.with_name("tables.bin")).path
+    with pytest.raises(driver["KernelError"], match="holds the design 0x7"):
+        kernel.load_tables(image)
+    image.write_bytes(image.read_bytes()[:-1] + b"?")
+    with pytest.raises(ValueError, match="damaged"):
+        kernel.load_tables(image)
+    with pytest.raises(ValueError, match=r"shape \(5,\)"):
+        kernel.predict(X[0])
+    dma.recvchannel.idle = False
+    with pytest.raises(driver["KernelError"], match="No result"):
+        kernel.predict(X)
+
+
+def test_the_driver_needs_only_numpy(design):
+    script = "import sys, numpy; known = {*sys.modules}; import tinyde_driver; print(*{*sys.modules} - known)"
+    loaded = subprocess.check_output(
+        [sys.executable, "-B", "-c", script], cwd=design / "host", text=True
+    )
+    assert {name.split(".")[0] for name in loaded.split()} - sys.stdlib_module_names == {
+        "tinyde_driver"
+    }
+    assert json.loads((design / "host/interface.json").read_text())["format_version"] == 1

@@ -1,0 +1,50 @@
+"""Writes predictions as a CSV table, one sample a line."""
+
+import csv
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from tinyde_hls.data.csv_numbers import is_number
+from tinyde_hls.data.signature import Signature
+from tinyde_hls.errors import InputError
+from tinyde_hls.ir.arrays import Array, batches
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+_ROWS_AT_ONCE = 4096
+
+
+def check_tabular(path: Path, signature: Signature) -> None:
+    if signature.task == "segmentation":
+        raise InputError(f"Maps of pixels do not fit the table {path}. Write a .npz with -o.")
+
+
+def write_results(results: Mapping[str, Array], signature: Signature, path: Path) -> None:
+    """With a byte-order mark, by which spreadsheets know UTF-8."""
+    columns = dict(_columns(results, signature))
+    with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(columns)
+        for rows in batches(len(results["mean"]), _ROWS_AT_ONCE):
+            writer.writerows(zip(*(v[rows].tolist() for v in columns.values()), strict=True))
+
+
+def _columns(results: Mapping[str, Array], signature: Signature) -> Iterator[tuple[str, Array]]:
+    """Those outputs that have a value, or one for each class or target, for each sample."""
+    names = signature.class_names or tuple(map(str, range(signature.outputs)))
+    if "label" in results:
+        yield "label", np.array([*map(_as_text, names)], object)[results["label"]]
+    for name, values in results.items():
+        if name != "label" and values.ndim == 1:
+            yield name, values.astype(int) if values.dtype == bool else values
+        elif values.ndim == 2:
+            for own, column in zip(names, values.T, strict=True):
+                yield (f"{name}_{own}" if len(names) > 1 else name), column
+
+
+def _as_text(name: str) -> str:
+    """A spreadsheet must not take a class name for a formula."""
+    return (
+        f"'{name}" if name.lstrip(" ").startswith(_FORMULA_STARTS) and not is_number(name) else name
+    )
