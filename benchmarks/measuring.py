@@ -24,6 +24,14 @@ OUT = Path(__file__).resolve().parent / "out"
 
 Figures = dict[str, object]
 
+# A small process in between, as a child's peak memory starts at that of its parent.
+METER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
+
 
 def run_parts(description: str | None, parts: Sequence[Callable[[Path], Figures]]) -> None:
     """Runs the parts named on the command line, or all, and keeps each one's figures as JSON."""
@@ -59,6 +67,14 @@ def cli(*arguments: object) -> float:
     command = [sys.executable, "-m", "tinyde_hls.cli.main", *map(str, arguments)]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     return time.perf_counter() - start
+
+
+def metered(*arguments: object) -> dict[str, float]:
+    """A command's processor time and peak memory."""
+    command = [sys.executable, "-m", "tinyde_hls.cli.main", *map(str, arguments)]
+    printed = subprocess.check_output([sys.executable, "-c", METER, *command])
+    seconds, kilobytes = map(float, printed.split())
+    return {"cpu_seconds": seconds, "megabytes": kilobytes / 1e3}
 
 
 def trained(name: str, *arguments: object) -> Path:

@@ -8,13 +8,12 @@ zoo's parts to those networks.
 """
 
 import shutil
-import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from measuring import OUT, Figures, chosen, equal_outputs, run_parts, trained
+from measuring import OUT, Figures, chosen, equal_outputs, metered, run_parts, trained
 from numpy.typing import ArrayLike
 from zoo_models import REDUCED, untrained_zoo_model
 
@@ -35,13 +34,6 @@ FULL_SHAPES = {"mlp": (8,), "lstm": (1, 52), "tiny-cnn": (1, 28, 28), "lenet5": 
 SERIES_TRAINING_SHARE = 0.8
 SERIES_WINDOW = 52
 CYCLES = ("interval_cycles", "latency_cycles")
-# A small process in between, as a child's peak memory starts at that of its parent.
-METER = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
-"""
 
 
 def zoo_full_size(_: Path) -> Figures:
@@ -51,9 +43,7 @@ def zoo_full_size(_: Path) -> Figures:
     for name in chosen("ZOO", ZOO):
         x = untrained_zoo_model(name, FULL_SHAPES.get(name, (3, 32, 32)), 1.0, 8, model)
         shutil.rmtree(folder, ignore_errors=True)
-        command = [sys.executable, "-m", "tinyde_hls.cli.main", "generate", model, "-o", folder]
-        metered = [sys.executable, "-c", METER, *map(str, command)]
-        seconds, kilobytes = map(float, subprocess.check_output(metered).split())
+        usage = metered("generate", model, "-o", folder)
 
         design = open_design(folder)
         gxx.check(folder / "hls")
@@ -67,8 +57,7 @@ def zoo_full_size(_: Path) -> Figures:
         figures[name] = {
             "weights": sum(t.rows.size for t in design.tables if t.name.endswith("_weights")),
             "multiply_adds": design.graph.multiply_adds,
-            "generate_cpu_seconds": seconds,
-            "generate_gigabytes": kilobytes / 1e6,
+            "generate": usage,
             "error_at_8_bits": _error(fixed, exact),
             "error_at_16_bits": _error(run_golden(wide, x[:4])["members"], exact),
         }

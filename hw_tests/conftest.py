@@ -1,7 +1,7 @@
 """Lints and builds library modules, and runs the benches on them.
 
 A case is a test with the mark ``module("tde_name")`` that calls ``bench.streams``,
-``bench.pipeline`` or ``bench.logic``.
+``bench.pipeline``, ``bench.logic`` or ``bench.own``.
 """
 
 import re
@@ -63,15 +63,28 @@ class Bench:
         self._run("stream_bench.streams", job, parameters, tables)
 
     def pipeline(
-        self, parameters, inputs, outputs, *, latency, tables=(), enable="enable", after_reset=None
+        self,
+        parameters,
+        inputs,
+        outputs,
+        *,
+        latency,
+        tables=(),
+        enable="enable",
+        after_reset=None,
+        constants=None,
     ):
         assert len({len(values) for values in (inputs | outputs).values()}) == 1
-        job = PipelineJob(inputs, outputs, latency, enable, after_reset or {})
+        job = PipelineJob(inputs, outputs, latency, enable, after_reset or {}, constants or {})
         self._run("pipeline_bench.steps", job, parameters, tables)
 
     def logic(self, parameters, inputs, outputs):
         """For a module without a clock."""
         self._run("pipeline_bench.logic", PipelineJob(inputs, outputs, 0, "", {}), parameters, ())
+
+    def own(self, test, parameters, *, tables=()):
+        """For a module with a bench of its own, which knows the parameters."""
+        self._run(test, PipelineJob({}, {}, 0, "", {}), parameters, tables)
 
     def _run(self, test, job, parameters, tables):
         values = dict(parameters) if isinstance(parameters, dict) else module_parameters(parameters)

@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
@@ -83,6 +83,7 @@ class PipelineJob:
     latency: int
     enable: str  # the port's name, or several with spaces between
     after_reset: dict[str, int]  # outputs until the first step shows
+    constants: dict[str, int] = field(default_factory=dict)  # inputs that never change
 
 
 ModuleJob = TypeVar("ModuleJob", StreamJob, PipelineJob)

@@ -17,6 +17,8 @@ STALLED_STEPS = 300  # the full-rate phase checks every value, so the others nee
 @cocotb.test()
 async def steps(dut: Any) -> None:
     job = read_module_job(PipelineJob)
+    for port, value in job.constants.items():
+        dut[port].value = value
     Clock(dut.clk, PERIOD_NS, "ns").start(start_high=False)
     await RisingEdge(dut.clk)
     await FallingEdge(dut.clk)

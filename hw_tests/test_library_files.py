@@ -9,8 +9,10 @@ from tinyde_hls import templates
 
 LIBRARY = Path(templates.__file__).parent / "verilog" / "lib"
 MODULES = sorted(path.stem for path in LIBRARY.iterdir())
-# It has no outputs. It writes the traces that `verify` compares with each layer's codes.
-WITHOUT_A_BENCH = {"tde_probe"}
+WITHOUT_A_BENCH = {
+    "tde_probe",  # has no outputs; it writes the traces that `verify` compares
+    "tde_axi_lite",  # is tde_control's port, and that module's bench stalls all its channels
+}
 
 
 @pytest.mark.parametrize("module", MODULES)

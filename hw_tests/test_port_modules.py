@@ -6,7 +6,6 @@ import pytest
 from tinyde_hls.hw_tests.words import draw, pack
 from tinyde_hls.ir.formats import Range
 from tinyde_hls.schedule.kernels import Receive, Send, Slots
-from tinyde_hls.schedule.records import Table
 
 FRAMES = 4
 
@@ -61,7 +60,7 @@ def test_reject_sums_its_slots_of_every_position(bench, generator):
         {"reject": verdicts.ravel().tolist()},
         latency=1,
         enable="step",
-        tables=[Table("threshold", np.array([[threshold]]), 30, signed=False)],
+        constants={"threshold": threshold},
     )
 
 

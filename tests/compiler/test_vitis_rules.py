@@ -72,12 +72,8 @@ def broken_rules(folder):
 
 @pytest.mark.parametrize(("number", "name"), list(enumerate(ZOO)))
 def test_a_zoo_design_keeps_the_rules(number, name, tmp_path):
-    family = (
-        next(f for f in REDUCED if f == name or f[:3] == name[:3])
-        if name not in ("mlp", "tiny-cnn")
-        else None
-    )
-    shape, width = REDUCED[family] if family else ((1, 10, 10), 0.25)
+    relatives = (sizes for family, sizes in REDUCED.items() if family[:3] == name[:3])
+    shape, width = REDUCED.get(name) or next(relatives, ((1, 10, 10), 0.25))
     untrained_zoo_model(name, shape, width, 2, tmp_path / "model.pt")
     design = tinyde_hls.generate(
         tmp_path / "model.pt", tmp_path / "build", reloadable=number % 2 == 0

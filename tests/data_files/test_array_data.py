@@ -58,7 +58,7 @@ def test_bad_arrays_are_refused(dataset, message):
     assert message in str(caught.value)
 
 
-@pytest.mark.parametrize("name", ["gone.npz", "gone.csv", "."])
+@pytest.mark.parametrize("name", ["gone.npz", "gone.csv", "gone.tar.gz"])
 def test_an_unreadable_path_is_named(tmp_path, name):
     with pytest.raises(InputError, match=f"Cannot read {tmp_path / name}: .* Give the path"):
         read_data(tmp_path / name)

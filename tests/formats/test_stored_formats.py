@@ -103,22 +103,13 @@ def test_a_description_with_odd_fields(stored):
     assert refusals(write, predict("reloadable", tables="tables.bin"))
 
 
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("design", ["reloadable", "sampling"])
-def test_a_graph_with_odd_fields(stored, design):
-    arrays = dict(np.load(f"{design}/graph.npz"))
-    content = json.loads(arrays["graph"].tobytes())
-
-    def write(generator):
-        text = json.dumps(mutated(content, generator)).encode()
-        np.savez(f"{design}/graph.npz", **arrays | {"graph": np.frombuffer(text, np.uint8)})
-
-    assert refusals(write, predict(design))
+def test_another_design_s_graph_is_refused(stored):
+    shutil.copy("sampling/graph.npz", "reloadable")
+    with pytest.raises(InputError, match=r"graph\.npz is not the one"):
+        predict("reloadable")()
 
 
-@pytest.mark.parametrize(
-    "name", ["ensemble.pt", "reloadable/graph.npz", "reloadable/reference.npz", "tables.bin"]
-)
+@pytest.mark.parametrize("name", ["ensemble.pt", "reloadable/reference.npz", "tables.bin"])
 def test_changed_bytes_are_refused_or_change_nothing(stored, name):
     content = Path(name).read_bytes()
     source, tables = (name, None) if name.endswith(".pt") else ("reloadable", "tables.bin")

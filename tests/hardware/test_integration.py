@@ -155,7 +155,9 @@ def test_the_driver_over_pynq(design, monkeypatch):
 
 
 def test_the_driver_needs_only_numpy(design):
-    script = "import sys, numpy; known = {*sys.modules}; import tinyde_driver; print(*{*sys.modules} - known)"
+    script = (
+        "import sys, numpy; m = {*sys.modules}; import tinyde_driver; print(*{*sys.modules} - m)"
+    )
     loaded = subprocess.check_output(
         [sys.executable, "-B", "-c", script], cwd=design / "host", text=True
     )

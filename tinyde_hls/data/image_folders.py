@@ -66,7 +66,7 @@ def read_image(file: Path, shape: Shape) -> Array:
         resized = image.convert(_MODES[shape[0]]).resize(
             (shape[2], shape[1]), Image.Resampling.BILINEAR
         )
-    return np.moveaxis(np.atleast_3d(resized), -1, 0)
+    return np.moveaxis(np.atleast_3d(np.asarray(resized)), -1, 0)
 
 
 def _is_image(path: Path) -> bool:

@@ -37,7 +37,7 @@ def mnist_images(path: Path, split: Split) -> Path | None:
 
 def read_mnist(images: Path, *, with_labels: bool) -> Dataset:
     labels = _partner(images, "images", "labels") if with_labels else None
-    return Dataset(_read_idx(images, 3)[:, None], labels and _read_idx(labels, 1))
+    return Dataset(_read_idx(images, 3)[:, None], _read_idx(labels, 1) if labels else None)
 
 
 def _partner(path: Path, own: str, wanted: str) -> Path | None:

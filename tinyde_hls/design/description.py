@@ -1,5 +1,7 @@
 """design.json: what a host, a script or a person needs to know about a design."""
 
+import json
+import zlib
 from collections import defaultdict
 from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
@@ -90,7 +92,14 @@ def _loaded_bits(schedule: Schedule) -> int:
 
 def _registers(registers: Registers) -> dict[str, Any]:
     sizes = {"address_bits": registers.address_bits, "table_words": registers.pieces // 2}
-    return sizes | {"offsets": registers.offsets} | asdict(registers)
+    facts = sizes | {"offsets": registers.offsets} | asdict(registers)
+    return facts | {"checksum": registers_checksum(facts)}
+
+
+def registers_checksum(facts: dict[str, Any]) -> int:
+    """An image that follows a changed map would load without a fault, and compute nonsense."""
+    mapped = [facts[part] for part in ("design_id", "counters", "slots")]
+    return zlib.crc32(json.dumps(mapped, sort_keys=True).encode())
 
 
 def _unrolled_bits(graph: IntGraph, settings: Settings) -> int:

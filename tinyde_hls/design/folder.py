@@ -1,5 +1,6 @@
 """Writes a design folder's hardware and reference files, and opens them again."""
 
+import hashlib
 import json
 import os
 from dataclasses import dataclass, fields
@@ -14,12 +15,19 @@ from tinyde_hls.backends.verilog import write_verilog
 from tinyde_hls.data import Signature
 from tinyde_hls.data.array_files import ARRAY_DAMAGE, stored_archive
 from tinyde_hls.design.beats import pack_frames, pack_results
-from tinyde_hls.design.description import FORMAT, FORMAT_VERSION, Settings, describe
+from tinyde_hls.design.description import (
+    FORMAT,
+    FORMAT_VERSION,
+    Settings,
+    describe,
+    registers_checksum,
+)
 from tinyde_hls.design.graph_file import compact, read_graph, write_graph
 from tinyde_hls.errors import InputError
 from tinyde_hls.golden import model as golden
 from tinyde_hls.ir.arrays import Array, Codes
-from tinyde_hls.ir.int_graph import IntGraph
+from tinyde_hls.ir.int_graph import IntGraph, RegressionHead
+from tinyde_hls.ir.plain import typed
 from tinyde_hls.schedule.devices import FAMILIES, RESOURCES
 from tinyde_hls.schedule.records import InputPort, OutputPort, Port, Schedule
 from tinyde_hls.schedule.registers import Layout, Registers, Slot
@@ -99,9 +107,14 @@ def write_design(
     description = describe(graph, schedule, signature, settings)
     _write_json({part: description[part] for part in _HOST_PARTS}, folder / "host/interface.json")
     files = sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
-    description |= {"files": files}
+    description |= {"graph_sha256": _checksum(folder / _GRAPH), "files": files}
     _write_json(description, folder / DESCRIPTION)
     return description
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _write_json(content: dict[str, Any], path: Path) -> None:
@@ -132,12 +145,16 @@ def open_design(folder: str | os.PathLike[str]) -> Design:
     path = Path(folder)
     description = read_description(path)
     try:
+        if _checksum(path / _GRAPH) != description["graph_sha256"]:
+            raise ValueError(f"{_GRAPH} is not the one that {DESCRIPTION} describes")
         source, sink, device = description["input"], description["output"], description["device"]
         slots = {name: np.array(places, np.int64) for name, places in sink["slots"].items()}
         with stored_archive(path / _REFERENCE) as reference:
             samples = reference["samples"].astype(np.int64)
-            tables = [StoredTable(**t, rows=reference[t["name"]]) for t in description["tables"]]
-        return Design(
+            tables = [
+                typed(StoredTable(**t, rows=reference[t["name"]])) for t in description["tables"]
+            ]
+        design = Design(
             path,
             description["top"],
             int(description["interval_cycles"]),
@@ -146,24 +163,45 @@ def open_design(folder: str | os.PathLike[str]) -> Design:
             device and {"name": str(device["name"])} | {r: int(device[r]) for r in RESOURCES},
             {resource: int(description["estimate"][resource]) for resource in RESOURCES},
             read_graph(path / _GRAPH),
-            Signature(**description["model"]),
+            typed(Signature(**description["model"])),
             InputPort(**_port(source), codes_per_beat=source["codes_per_beat"]),
             OutputPort(**_port(sink), positions=sink["positions"], slots=slots),
-            tuple(Probe(**probe) for probe in description["probes"]),
+            tuple(typed(Probe(**probe)) for probe in description["probes"]),
             tuple(tables),
             samples,
             description["registers"] and _registers(description["registers"]),
         )
+        _check_agreement(design)
     except DAMAGE as error:
         raise _damaged(path, error) from error
+    return design
+
+
+def _check_agreement(design: Design) -> None:
+    """design.json is text, and so may have been edited."""
+    graph, signature, registers = design.graph, design.signature, design.registers
+    outputs, tensor = len(design.output_port.slots["mean"]), graph.input.tensor
+    agrees = {
+        "input": signature.input_shape == graph.input.shape
+        and design.samples.shape[1:] == (*tensor.size, tensor.channels),
+        "outputs": outputs == signature.outputs == len(signature.class_names or range(outputs)),
+        "task": (signature.task == "regression") == isinstance(graph.head, RegressionHead),
+        "registers": (registers is not None) == graph.is_reloadable,
+    }
+    for part in (part for part, holds in agrees.items() if not holds):
+        raise ValueError(f"{DESCRIPTION} and {_GRAPH} disagree on the {part}")
 
 
 def _registers(description: dict[str, Any]) -> Registers:
+    if registers_checksum(description) != description["checksum"]:
+        raise ValueError("its registers were edited")
     slots = (
         Slot(**slot | {"layout": slot["layout"] and Layout(**slot["layout"])})
         for slot in description["slots"]
     )
-    return Registers(int(description["design_id"]), tuple(description["counters"]), tuple(slots))
+    return Registers(
+        int(description["design_id"]), tuple(map(str, description["counters"])), tuple(slots)
+    )
 
 
 def _port(description: dict[str, Any]) -> dict[str, int]:

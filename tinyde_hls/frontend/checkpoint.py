@@ -9,6 +9,7 @@ from typing import Any, get_args
 import numpy as np
 import torch
 
+from tinyde_hls.data import Signature
 from tinyde_hls.errors import InputError
 from tinyde_hls.frontend.causes import cause
 from tinyde_hls.frontend.checks import check_graph
@@ -101,6 +102,9 @@ def _check_model(model: Model) -> None:
     if model.task == "regression":
         count = graph.output_shape[0] // (2 if model.head == "mean-variance" else 1)
         _check_scaling("target", model.targets, count)
+    signature = Signature.of(model)
+    if len(model.class_names or range(signature.outputs)) != signature.outputs:
+        raise ValueError("its class names do not match its outputs")
     sample = model.calibration
     if sample is not None and not (
         sample.shape[1:] == graph.input_shape and np.isfinite(sample).all()

@@ -34,6 +34,8 @@ from tinyde_hls.nn.norm import check_member_count
 
 def check_graph(graph: FloatGraph) -> None:
     shapes = graph.shapes()
+    if len(shapes) <= max(len(graph.nodes), 1):
+        raise InputError("The model has no layers, or two of one name; save it again.")
     check_member_count(graph.members)
     for name, shape in shapes.items():
         check_tensor(f"Layer '{name}'", shape)
@@ -55,7 +57,14 @@ def _check_values(node: Node) -> None:
                 f"Layer '{node.name}' has {found} in its {field}; training has diverged, so use "
                 "an earlier checkpoint or train again."
             )
-    if isinstance(node, Norm) and node.variance.min() + node.eps <= 0:
+    if isinstance(node, Conv | MaxPool):
+        window = node.window
+        if (
+            min(*window.size, *window.stride, *window.dilation) < 1
+            or min(*window.pad_before, *window.pad_after) < 0
+        ):
+            raise InputError(f"Layer '{node.name}' has the impossible {window}; save it again.")
+    if isinstance(node, Norm) and (node.eps < 0 or node.variance.min() + node.eps <= 0):
         raise InputError(
             f"Layer '{node.name}' has a variance of {node.variance.min():g} and eps {node.eps:g}, "
             "whose sum must be above 0; use an earlier checkpoint or train again."

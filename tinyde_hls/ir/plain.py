@@ -4,11 +4,18 @@ import hashlib
 import json
 from collections.abc import Callable, Iterable
 from dataclasses import fields, is_dataclass
-from typing import Any
+from functools import cache
+from typing import Any, TypeVar, get_type_hints
 
 import numpy as np
+from typeguard import CollectionCheckStrategy, TypeCheckError, check_type
 
 from tinyde_hls.ir.arrays import Array
+
+Record = TypeVar("Record")
+
+_EVERY_ITEM = CollectionCheckStrategy.ALL_ITEMS
+_declared: Callable[[type], dict[str, Any]] = cache(get_type_hints)
 
 
 def to_plain(value: Any, store: Callable[[Array], Any]) -> Any:
@@ -39,7 +46,17 @@ def from_plain(plain: Any, records: Iterable[type], fetch: Callable[[Any], Any])
     def build(value: Any) -> Any:
         if isinstance(value, dict) and "type" in value:
             items = {key: build(item) for key, item in value.items() if key != "type"}
-            return by_name[value["type"]](**items)
+            return typed(by_name[value["type"]](**items))
         return tuple(map(build, value)) if isinstance(value, list) else fetch(value)
 
     return build(plain)
+
+
+def typed(record: Record) -> Record:
+    """Raises TypeError unless each field of a record from a file has its declared type."""
+    for name, value in vars(record).items():
+        try:
+            check_type(value, _declared(type(record))[name], collection_check_strategy=_EVERY_ITEM)
+        except TypeCheckError as error:
+            raise TypeError(f"{type(record).__name__}.{name} is {value!r:.40}") from error
+    return record

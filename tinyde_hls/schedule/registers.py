@@ -1,10 +1,13 @@
 """The register map of a reloadable design, and where each table lies in its image."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from tinyde_hls.ir.arrays import Array, Codes
+from tinyde_hls.ir.int_graph import IntGraph
+from tinyde_hls.ir.plain import digest
 from tinyde_hls.schedule.kernels import ceil_log2
 
 PIECE_BITS = 16
@@ -87,6 +90,11 @@ class Registers:
         words = image.view("<u4")
         addresses = self.tables_offset + 4 * np.arange(len(words))
         return np.vstack([np.column_stack([addresses, words]), [SCALARS["commit"], 1]])
+
+
+def design_id(graph: IntGraph, slots: Sequence[Slot]) -> int:
+    """Folding changes the image's order, and so it is part of what the ID tells apart."""
+    return int(digest([graph, slots])[:8], 16) >> 1
 
 
 def _aligned(start: int, size: int) -> int:

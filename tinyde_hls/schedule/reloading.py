@@ -7,10 +7,9 @@ import numpy as np
 
 from tinyde_hls.errors import InputError
 from tinyde_hls.ir.int_graph import IntGraph
-from tinyde_hls.ir.plain import digest
 from tinyde_hls.schedule.kernels import Control, RescaleUnit, Send
 from tinyde_hls.schedule.records import Stage, Table
-from tinyde_hls.schedule.registers import MAX_PIECES, PIECE_BITS, Layout, Registers, Slot
+from tinyde_hls.schedule.registers import MAX_PIECES, PIECE_BITS, Layout, Registers, Slot, design_id
 
 
 def with_control(stages: Sequence[Stage], graph: IntGraph) -> tuple[tuple[Stage, ...], Registers]:
@@ -32,8 +31,7 @@ def with_control(stages: Sequence[Stage], graph: IntGraph) -> tuple[tuple[Stage,
             stage = replace(stage, kernel=replace(kernel, first_piece=first), tables={})
         placed.append(stage)
 
-    # Folding changes the image's order, and so it is part of what the ID tells apart.
-    registers = Registers(int(digest((graph, slots))[:8], 16) >> 1, tuple(counters), tuple(slots))
+    registers = Registers(design_id(graph, slots), tuple(counters), tuple(slots))
     if registers.pieces >= MAX_PIECES:
         raise InputError(
             f"The tables take {2 * registers.pieces:,} bytes, and --reloadable has room for "
