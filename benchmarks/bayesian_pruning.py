@@ -41,12 +41,12 @@ def bayesian_on_pynq(data: Path) -> Figures:
 
 
 def three_ways(data: Path) -> Figures:
-    ensemble, rows = _lenet(data, "ensemble"), [data / "mnist/train.npz"]
+    ensemble, rows = _lenet(data, "ensemble", "--epochs", "1"), [data / "mnist/train.npz"]
     cheap = ("--from", _pruned_lenet(data), "--M", 8, "--epochs", 1)
     models = {
         "pruned Bayesian": _pruned_lenet(data),
         "Tiny-DE": ensemble,
-        "pruned Tiny-DE": _pruned(ensemble, rows, 0.9),
+        "pruned Tiny-DE": _pruned(ensemble, rows, 0.9, "--rounds", 1),
         "Tiny-DE of the pruned Bayesian": trained("lenet_of_means", "--data", *rows, *cheap),
     }
     return {

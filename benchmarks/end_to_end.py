@@ -102,7 +102,7 @@ def golden_speed(data: Path) -> Figures:
 
 
 def _trained(name: str, arch: str, data: Path) -> Path:
-    return trained(name, "--data", data, "--arch", arch, "--M", 8)
+    return trained(name, "--data", data, "--arch", arch, "--M", 8, "--outliers", 0)
 
 
 def _mnist_model(data: Path) -> Path:

@@ -5,7 +5,7 @@
     python benchmarks/published_pruning.py alexnet IMAGENET
 
 IMAGENET has the folders train/ and val/, each with a subfolder for every class. Its images are
-resized into files in benchmarks/out, which take 200 GB. After an interrupt, the same command goes on.
+resized into files in benchmarks/out, which take 200 GB. The same command resumes a run.
 """
 
 import argparse

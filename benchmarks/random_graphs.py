@@ -2,8 +2,9 @@
 
     python benchmarks/random_graphs.py [--first SEED] [--count N] [--jobs N]
 
-Each network gets a random M, head, width, lane count, style, family and interval. Outcomes are
-appended to benchmarks/out/random_graphs.jsonl, and seeds that are there already are not run again.
+Each network gets a random M, head, width, lane count, style, family and interval. From seed 500
+on, even ones are reloadable and odd ones Bayesian. Outcomes are appended to
+benchmarks/out/random_graphs.jsonl, and seeds that are there already are not run again.
 """
 
 import argparse
@@ -13,6 +14,7 @@ import re
 import tempfile
 import traceback
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +26,16 @@ from random_networks import RandomNetwork
 import tinyde_hls
 from tinyde_hls import Dataset, EnsembleNorm, InputError
 from tinyde_hls.design.folder import Design, open_design
+from tinyde_hls.engines.rtl_sources import own_rtl
+from tinyde_hls.frontend.checkpoint import read_checkpoint, write_checkpoint
 from tinyde_hls.ir.arrays import Array
+from tinyde_hls.training.bayesian import with_variances
 from tinyde_hls.verification.checks import Verifier
+from tinyde_hls.verification.driver_job import other_tables
 from tinyde_hls.verification.stimulus import Stimulus
 
 TRACKING_LIMIT = 0.01  # at 16 bits, as a share of the largest eager output
+_PLAIN_SEEDS = 500
 _HEAD_OUTPUTS = {"logits": (2, 3, 4), "binary": (1,), "values": (1, 2, 3), "mean-variance": (2, 4)}
 
 
@@ -50,7 +57,13 @@ def build_design(seed: int, folder: Path) -> tuple[Design, Array, dict[str, Any]
         eager = module.eval()(x).numpy()
     model = tinyde_hls.save(module, folder / "model.pt", calibration=x, head=head)
 
-    wide = tinyde_hls.generate(model, folder / "wide", bits=16).path
+    is_reloadable = seed >= _PLAIN_SEEDS and seed % 2 == 0
+    if seed >= _PLAIN_SEEDS and not is_reloadable:
+        plain = read_checkpoint(model)
+        write_checkpoint(replace(plain, graph=with_variances(plain.graph, members, seed)), model)
+        eager = tinyde_hls.predict(model, Dataset(x.numpy()))["members"]
+
+    wide = tinyde_hls.generate(model, folder / "wide", bits=16, reloadable=is_reloadable).path
     golden = tinyde_hls.predict(wide, Dataset(x.numpy()))["members"]
     error = np.abs(golden - eager.reshape(golden.shape)).max()
     options: dict[str, Any] = {
@@ -61,6 +74,7 @@ def build_design(seed: int, folder: Path) -> tuple[Design, Array, dict[str, Any]
         "device": choice(
             [None, None, "ecp5-85k,dsp=9999", "kv260", "xc7,lut=999999,dsp=9999,bram18=9999"]
         ),
+        "reloadable": is_reloadable,
     }
     shortest = _shortest_interval(model, folder / "design", options)
     if shortest is None:  # a layer is too wide to unroll
@@ -92,7 +106,8 @@ def check_graph(seed: int) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as scratch:
         design, x, facts = build_design(seed, Path(scratch))
         rows = 1.5 * x[:14]  # a little past the calibration, to reach the saturations
-        verifier = Verifier(design, rows, Path(scratch))
+        reloaded = other_tables(design) if design.registers else None
+        verifier = Verifier(design, rows, Path(scratch), own_rtl(design), reloaded)
         verifier.check_cpp()
         simulator = verifier.check_rtl()
         failures = [f"{c.backend} {c.name}: {c.failure}" for c in verifier.checks if c.failure]

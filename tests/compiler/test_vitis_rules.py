@@ -97,7 +97,7 @@ def test_a_broken_rule_is_found(cnn_checkpoint, tmp_path, old, new, rule):
 
 
 def test_the_library_keeps_the_rules():
-    assert set(re.findall(r"#pragma HLS (\w+)", LIBRARY)) <= PRAGMAS - {"INTERFACE", "DATAFLOW"}
+    assert set(re.findall(r"#pragma HLS (\w+)", LIBRARY)) <= PRAGMAS - {"INTERFACE"}
     assert not re.search(r"\b(new|delete|malloc|virtual|throw|ap_axiu)\b|std::(?!u?int)", LIBRARY)
     assert LIBRARY.count("#include <ap_int.h>") == 1
     assert "#define AP_INT_MAX_W 4096\n#include <ap_int.h>" in LIBRARY

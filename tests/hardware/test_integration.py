@@ -93,7 +93,10 @@ def test_the_ci_script_verifies_and_fails_on_a_regression(design, tmp_path):
 
 
 def test_verify_runs_on_another_tool_s_verilog(tmp_path):
-    folder, other = generated(tmp_path, reloadable=True), tmp_path / "project/solution/syn/verilog"
+    folder, other = (
+        generated(tmp_path, reloadable=True, head="values"),
+        tmp_path / "project/solution/syn/verilog",
+    )
     other.mkdir(parents=True)
     with pytest.raises(InputError, match="has no Verilog files"):
         tinyde_hls.verify(folder, rtl=folder / "hls")
@@ -108,7 +111,10 @@ def test_verify_runs_on_another_tool_s_verilog(tmp_path):
     checks = tinyde_hls.verify(folder, rtl=tmp_path / "project").checks
     assert [(check.backend, check.failure) for check in checks] == [("rtl", None)] * 9
 
-    generated(tmp_path, reloadable=True, bits=7)
+
+def test_other_verilog_of_another_model_fails(tmp_path):
+    other = shutil.copytree(generated(tmp_path, head="values") / "rtl", tmp_path / "other")
+    folder = compile_module(random_ensemble(small_mlp, X, 2, seed=1), X, tmp_path, head="values")
     assert not tinyde_hls.verify(folder, rtl=other).ok
 
 

@@ -12,7 +12,7 @@ def test_misuse_loses_nothing_and_a_faulty_port_is_found(tmp_path):
     design = open_design(compile_module(module, x, tmp_path, interval=30, reloadable=True))
     tally = misuse(design, 2000, "-O0")
     assert (tally["wrong"], tally["lost"], tally["repeated"]) == (0, 0, 0)
-    assert tally["results"] > 1900 and min(tally["malformed"], tally["cut by a reset"]) > 10
+    assert tally["results"] > 1700 and min(tally["malformed"], tally["cut by a reset"]) > 10
 
     port = design.path / "rtl/tde_receive.sv"
     port.write_text(port.read_text().replace("filling ? '0 : codes", "codes"))

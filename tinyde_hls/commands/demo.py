@@ -44,11 +44,12 @@ def demo(output: File = "demo") -> Demo:
         _log.warning("Downloading the missing tools from conda-forge (up to 1.6 GB on disk)")
         doctor(install=True)
 
-    x, y = load_digits(return_X_y=True)
+    digits = load_digits()
+    x, y = digits.images[:, None], digits.target
     x_train, x_test, y_train, y_test = train_test_split(x, y, random_state=0, stratify=y)
     training = _save(folder / _MARKER, x=x_train, y=y_train)
     test = _save(folder / "digits_test.npz", x=x_test, y=y_test)
-    shuffled = _save(folder / "shuffled.npz", x=np.random.default_rng(0).permuted(x_test, axis=1))
+    shuffled = _save(folder / "shuffled.npz", x=np.random.default_rng(0).permuted(x_test, axis=3))
 
     model = train(training, folder / "model.pt", members=_MEMBERS, arch="mlp")
     design = generate(model, folder / "build", members=_MEMBERS)

@@ -57,6 +57,12 @@ def replacing(folder: Path) -> Iterator[Path]:
 
 
 def _carry_over(old: Path, new: Path, ours: set[str]) -> None:
+    def is_ours(path: Path) -> bool:
+        if (old / path).is_dir() and not (old / path).is_symlink():
+            inside = [is_ours(path / entry.name) for entry in (old / path).iterdir()]
+            return bool(inside) and all(inside)
+        return path.as_posix() in ours
+
     def skipped(folder: str, names: list[str]) -> list[str]:
         here = Path(folder).relative_to(old)
         for name in names:
@@ -66,6 +72,6 @@ def _carry_over(old: Path, new: Path, ours: set[str]) -> None:
                     f"The new design would overwrite {old / here / name}, which tinyde-hls did "
                     "not write. Move it, or choose another folder with -o."
                 )
-        return [name for name in names if (here / name).as_posix() in ours]
+        return [name for name in names if is_ours(here / name)]
 
     shutil.copytree(old, new, symlinks=True, ignore=skipped, dirs_exist_ok=True)
