@@ -95,7 +95,8 @@ def _concrete(data: Path) -> Path:
 
 
 def _mnist(data: Path) -> Path:
-    return trained("mnist", "--data", data / "mnist/train.npz", "--arch", "tiny-cnn", "--M", 8)
+    recipe = ("--arch", "tiny-cnn", "--M", 8, "--outliers", 0)
+    return trained("mnist", "--data", data / "mnist/train.npz", *recipe)
 
 
 def _unrolled(members: int) -> dict[str, Any]:
