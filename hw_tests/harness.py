@@ -11,6 +11,8 @@ from cocotb.task import Task
 from cocotb.triggers import FallingEdge, RisingEdge, SimTimeoutError, Timer, with_timeout
 from cocotbext.axi import AxiLiteBus, AxiLiteMaster, AxiStreamBus, AxiStreamSink, AxiStreamSource
 
+from tinyde_hls.schedule.registers import START
+
 PERIOD_NS = 10
 
 
@@ -45,7 +47,9 @@ class Harness:
 
         self.sources = {name: attach(AxiStreamSource, name) for name in sources}
         self.sinks = {name: attach(AxiStreamSink, name) for name in sinks}
-        if hasattr(dut, "s_axi_control_AWVALID"):
+        has_registers = hasattr(dut, "s_axi_control_AWVALID")
+        self._needs_start = is_design and has_registers
+        if has_registers:
             bus = AxiLiteBus.from_prefix(dut, "s_axi_control")
             self.control = AxiLiteMaster(bus, self.clock, self._reset, reset_active_level=False)
         for sink in self.sinks.values():
@@ -62,6 +66,8 @@ class Harness:
         for driver in (*self.sources.values(), *self.sinks.values()):
             driver.assert_reset(False)
         await RisingEdge(self.clock)
+        if self._needs_start:
+            await self.write(*START)
 
     def stall(self, *, sources: bool, sinks: bool, long_stall: int) -> None:
         """Short stalls at random, and now and then one long enough to fill or drain the design."""

@@ -90,7 +90,15 @@ async def control(dut: Any) -> None:
     assert harness.sinks["out"].count() == 2 * _WORDS
     assert await harness.read(SCALARS["applied"]) == 5
 
+    # The harness fails if the word that waits at the output is withdrawn.
+    harness.sinks["out"].pause = True
+    await finish_a_frame()
+    harness.sources["in"].send_nowait([1] * _WORDS)
+    await settled()
     await harness.write(SCALARS["commit"], 6)
+    assert await settled() == [], "a frame whose first word is offered has begun"
+    harness.sinks["out"].pause = False
+    await settled()
     await harness.write(_TABLES, 0)
     await finish_a_frame()
     assert await settled() == [], "a write to the image must withdraw a waiting commit"

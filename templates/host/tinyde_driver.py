@@ -20,7 +20,8 @@ import numpy as np
 
 _IMAGE_HEADER = struct.Struct("<4sIIII")
 _IMAGE_MAGIC, _IMAGE_VERSION = b"TDET", 1
-_POLLS = 100
+_START = (0x00, 0x81)  # for the C++ kernel: run, and restart after each frame
+_BLANK_FRAMES = 8  # within which a commit takes effect
 
 
 class KernelError(Exception):
@@ -50,6 +51,8 @@ class Kernel:
 
     def predict(self, x: Any) -> dict[str, Any]:
         """As `tinyde-hls predict`: ``x`` is [N, channels, ...] in your units; uint8 is x/255."""
+        if self._registers:
+            self._start()
         results = self.unpack([self._exchange(frame.tobytes()) for frame in self.pack(x)])
         if results.pop("bad_frame").any():
             raise KernelError("A frame had the wrong length. Is this the design of interface.json?")
@@ -60,6 +63,11 @@ class Kernel:
         x, port, shape = np.asarray(x), self._input, tuple(self._model["input_shape"])
         if x.shape[1:] != shape or not len(x):
             raise ValueError(f"x has shape {x.shape}; give one or more samples of shape {shape}.")
+        brightest, is_bytes = self._model["brightest"], x.dtype == np.uint8
+        if (brightest == 255 and is_bytes) or (brightest == 1 and not is_bytes and x.max() > 8):
+            raise ValueError(
+                f"The model reads floats from 0 to {brightest}, and uint8 means x/255."
+            )
         values = x / 255.0 if x.dtype == np.uint8 else x.astype(np.float32).astype(np.float64)
         if not np.isfinite(values).all():
             raise ValueError("x holds NaN or infinity.")
@@ -100,18 +108,17 @@ class Kernel:
     def load_tables(self, path: str | Path) -> None:
         """Loads an image from `tinyde-hls retune`. It holds until the next one, or a reset."""
         words, transport = self.image_words(path), self._transport
-        offsets, expected = self._registers["offsets"], self._registers["design_id"]
-        found = transport.read(offsets["design_id"])
-        if found != expected:
-            raise KernelError(f"The FPGA holds the design {found:#x}, and not {expected:#x}.")
+        offsets = self._registers["offsets"]
+        self._start()
         for index, word in enumerate(words):
             transport.write(offsets["tables"] + 4 * index, word)
         commit = transport.read(offsets["applied"]) % 0xFFFF_FFFF + 1
         transport.write(offsets["commit"], commit)
-        # The C++ kernel sees a commit only when a frame arrives.
-        self._exchange(bytes(self._input["beats"] * self._input["beat_bits"] // 8))
-        if not any(transport.read(offsets["applied"]) == commit for _ in range(_POLLS)):
-            raise KernelError("The kernel did not apply the tables.")
+        for _ in range(_BLANK_FRAMES):
+            self._send_blank_frame()
+            if transport.read(offsets["applied"]) == commit:
+                return
+        raise KernelError("The kernel did not apply the tables.")
 
     def image_words(self, path: str | Path) -> list[int]:
         registers, content = self._reloadable(), Path(path).read_bytes()
@@ -133,6 +140,19 @@ class Kernel:
         registers = self._reloadable()
         first, layers = registers["offsets"]["saturations"], registers["counters"]
         return {layer: self._transport.read(first + 4 * n) for n, layer in enumerate(layers)}
+
+    def _start(self) -> None:
+        address, expected = self._registers["offsets"]["design_id"], self._registers["design_id"]
+        self._transport.write(*_START)
+        if self._transport.read(address) == 0:
+            self._send_blank_frame()
+        found = self._transport.read(address)
+        if found != expected:
+            raise KernelError(f"The FPGA holds the design {found:#x}, and not {expected:#x}.")
+
+    def _send_blank_frame(self) -> None:
+        """The C++ kernel updates its registers, and sees a commit, only when a frame arrives."""
+        self._exchange(bytes(self._input["beats"] * self._input["beat_bits"] // 8))
 
     def _reloadable(self) -> Any:
         if self._registers is None:
@@ -168,7 +188,7 @@ class PynqTransport:
         self._dma.sendchannel.transfer(source)
         deadline = time.monotonic() + self._timeout
         for channel in (self._dma.sendchannel, self._dma.recvchannel):
-            while not channel.idle:  # wait() alone would never give up
+            while not (channel.idle or channel.error):  # wait() alone would never give up
                 if time.monotonic() > deadline:
                     raise KernelError(f"No result in {self._timeout} s. Load the overlay again.")
             channel.wait()

@@ -11,6 +11,8 @@ import numpy as np
 import pytest
 from networks import inputs
 
+import tinyde_hls
+from tinyde_hls.cli.main import main
 from tinyde_hls.limits import MAX_UNPACKED_BYTES
 
 # Beyond what the libraries have mapped once they are loaded.
@@ -76,3 +78,21 @@ def outputs(tmp_path_factory, cnn_checkpoint):
 def test_each_is_refused_by_its_limit(outputs):
     for command, message in CASES.items():
         assert message in outputs[command] and outputs[command].endswith("status 2"), command
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "train --from build/model.pt --M 4 --data rows.npz -o rows.npz",
+        "prune build/model.pt --data rows.npz -o rows.npz",
+        "retune build build/model.pt -o build/graph.npz",
+        "predict build --data rows.npz -o build/reference.npz",
+        "verify build --data rows.npz --junit rows.npz",
+    ],
+)
+def test_no_output_replaces_an_input(command, cnn_checkpoint, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    np.savez("rows.npz", x=inputs((2, 9, 8)), y=np.arange(64) % 3)
+    tinyde_hls.generate(cnn_checkpoint, reloadable=True)
+    assert main(command.split()) == 2
+    assert "is also an input" in capsys.readouterr().err

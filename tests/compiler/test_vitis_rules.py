@@ -59,7 +59,8 @@ def broken_rules(folder):
         "no argument in or out": not {"in", "out"} & set(arguments),
         "side channels only on ports": "Beat" not in body,
         "known pragmas": set(re.findall(r"#pragma HLS (\w+)", kernel)) <= PRAGMAS,
-        "a free-running dataflow": "ap_ctrl_none port = return" in body and "DATAFLOW" in body,
+        "a dataflow": "DATAFLOW" in body,
+        "only FIFOs without block control": ("ap_ctrl_none" in body) == (arguments == ["x", "y"]),
         "registers": {name for name, _ in registers} == set(arguments) - {"x", "y"}
         and all(
             int(at, 0) >= 0x20 and f"STABLE variable = {name}\n" in body for name, at in registers

@@ -28,7 +28,7 @@ def assert_clean(dataset, x, y):
 
 
 def for_model(path, shape, **options):
-    return read_data_for(path, Signature(shape, "classification", 11, reads_pixels=True), **options)
+    return read_data_for(path, Signature(shape, "classification", 11, brightest=1), **options)
 
 
 def write_images(folder, x, names):
@@ -161,7 +161,7 @@ def test_channels_last_train_and_predict_as_channels_first(tmp_path):
         model = tinyde_hls.train(data, tmp_path / "m.pt", arch="tiny-cnn", members=1, epochs=1)
         results.append(tinyde_hls.predict(model, data)["members"])
     assert np.array_equal(*results)
-    assert Signature.of(read_checkpoint(model)).reads_pixels
+    assert Signature.of(read_checkpoint(model)).brightest == 1
 
 
 def test_pixels_in_a_table_or_as_floats(tmp_path):
@@ -170,3 +170,36 @@ def test_pixels_in_a_table_or_as_floats(tmp_path):
     assert_clean(for_model(tmp_path / "pixels.csv", (1, 7, 5)), GREY, LABELS)
     scaled = (GREY / 255).astype(np.float32)
     assert np.array_equal(for_model(Dataset(scaled), (1, 7, 5)).x, scaled)
+    overshooting = GREY.astype(np.float32) - 0.5
+    assert for_model(Dataset(overshooting), (1, 7, 5)).x == pytest.approx(overshooting / 255)
+    with pytest.raises(InputError, match="Scale them"):
+        for_model(Dataset(GREY * 256.0), (1, 7, 5))
+
+
+@pytest.mark.parametrize("trained_on", [np.uint8, np.float32])
+def test_a_model_keeps_the_scale_of_its_pixels(tmp_path, trained_on):
+    data = Dataset(GREY.astype(trained_on), LABELS)
+    model = tinyde_hls.train(data, tmp_path / "m.pt", arch="mlp", members=1, epochs=1)
+    unit = Dataset(GREY / 255 if trained_on is np.uint8 else GREY)
+    design = tinyde_hls.generate(model, tmp_path / "build", data=unit).path
+    for source in (model, design):
+        results = [tinyde_hls.predict(source, Dataset(x))["members"] for x in (GREY, GREY * 1.0)]
+        assert np.array_equal(*results)
+
+
+def test_a_flat_model_reads_channels_last_data_in_the_order_it_was_trained_on(tmp_path):
+    (tmp_path / "net.py").write_text("from torch import nn\ndef net(): return nn.Linear(3072, 3)")
+    data = Dataset(np.moveaxis(COLOUR, 1, -1), [0, 0, 1, 1, 2, 2])
+    model = tinyde_hls.train(data, tmp_path / "m.pt", arch=f"{tmp_path}/net.py:net", members=1)
+    assert tinyde_hls.predict(model, data)["label"].tolist() == data.y
+
+
+def test_a_transparent_picture_is_refused_and_an_opaque_one_is_named_in_results(tmp_path):
+    picture = tmp_path / "a.png"
+    Image.new("RGBA", (5, 7)).save(picture)
+    with pytest.raises(InputError, match="transparent"):
+        read_data(tmp_path)
+    Image.new("RGBA", (5, 7), "red").save(picture)
+    model = tinyde_hls.train(Dataset(GREY, LABELS), tmp_path / "m.pt", arch="mlp", members=1)
+    tinyde_hls.predict(model, picture, tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text().splitlines()[1].startswith(f"{picture},")

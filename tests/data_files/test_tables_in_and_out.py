@@ -58,3 +58,15 @@ def test_a_regression_s_table_and_a_map_s_refusal(tmp_path):
     tinyde_hls.save(nn.Conv2d(1, 2, 1), model, input_shape=(1, 2, 2))
     with pytest.raises(InputError, match=r"Write a \.npz"):
         tinyde_hls.predict(model, Dataset(inputs((1, 2, 2))), tmp_path / "maps.csv")
+
+
+def test_a_short_second_file_has_the_first_one_s_features(tmp_path):
+    first = table(tmp_path / "first.csv", lambda n: f"probe {n}")
+    (tmp_path / "second.csv").write_text("a,note,b,y\n1,probe,2,0\n")
+    assert read_data([first, tmp_path / "second.csv"]).x[-1].tolist() == [1, 2]
+
+
+def test_dates_are_no_default_labels(tmp_path):
+    (tmp_path / "log.csv").write_text("a,y,day\n1,0,2024-03-01\n2,1,2024-03-02\n")
+    with pytest.raises(InputError, match="column 'day': the last column holds dates"):
+        read_data(tmp_path / "log.csv")

@@ -12,16 +12,16 @@ import numpy as np
 
 import tinyde_hls
 from tinyde_hls import Dataset, ModelOptions
-from tinyde_hls.design import description, images
+from tinyde_hls.design import description, table_images
 from tinyde_hls.frontend import checkpoint
 
+NAME = f"checkpoint{checkpoint.VERSION}-design{description.FORMAT_VERSION}"
+NAME += f"-image{table_images.VERSION}"
+
 if __name__ == "__main__":
-    name = (
-        f"checkpoint{checkpoint.VERSION}-design{description.FORMAT_VERSION}-image{images.VERSION}"
-    )
-    archive = Path(__file__).with_name(name)
+    archive = Path(__file__).with_name(NAME)
     if archive.with_suffix(".tar.xz").exists():
-        sys.exit(f"{name} exists. Raise a format's version before you write it another way.")
+        sys.exit(f"{NAME} exists. Raise a format's version before you write it another way.")
     random = np.random.default_rng(0)
     x = random.integers(0, 256, (24, 1, 10, 11), np.uint8)
     classes, values = Dataset(x, np.array(["a", "b", "c"] * 8)), Dataset(x, random.random(24))

@@ -9,11 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from make_fixtures import NAME
 
 import tinyde_hls
 from tinyde_hls import InputError
-from tinyde_hls.design import description, images
-from tinyde_hls.frontend import checkpoint
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
 ODD_VALUES = (None, -1, 0, 3, 10**12, 0.5, "text", [], [1], {}, True)
@@ -27,10 +26,7 @@ def stored(request, tmp_path, monkeypatch):
 
 
 def test_the_current_versions_have_a_fixture():
-    name = (
-        f"checkpoint{checkpoint.VERSION}-design{description.FORMAT_VERSION}-image{images.VERSION}"
-    )
-    assert f"{name}.tar.xz" in [path.name for path in ARCHIVES]
+    assert f"{NAME}.tar.xz" in [path.name for path in ARCHIVES]
 
 
 def assert_as_stored(found, name, tolerance=0):

@@ -24,6 +24,7 @@ X = inputs((5,))
 VIVADO = """
 set argc 0
 proc unknown {args} { puts "CALL $args"; return 1 }
+proc get_property {name _} { dict get {PROGRESS 100% STATS.WNS 1} $name }
 proc add_files {_ files} { foreach name $files { puts "FILE $name" } }
 rename file real_file
 proc file {args} { if {[lindex $args 0] ne "copy"} { real_file {*}$args } }
@@ -122,7 +123,7 @@ class Channel:
     """PYNQ's interface to one direction of a DMA engine."""
 
     def __init__(self, on_transfer):
-        self.transfer, self.idle, self.transferred = on_transfer, True, 0
+        self.transfer, self.idle, self.error, self.transferred = on_transfer, True, False, 0
 
     def wait(self):
         assert self.idle
@@ -141,14 +142,18 @@ def test_the_driver_over_pynq(design, monkeypatch):
         dma.recvchannel.transferred = results.shape[1]
 
     dma = SimpleNamespace(sendchannel=Channel(send), recvchannel=Channel(sinks.append))
-    overlay = SimpleNamespace(dma=dma, kernel=SimpleNamespace(read=lambda address: 7))
+    registers = {0x20: open_design(design).registers.design_id}
+    overlay = SimpleNamespace(
+        dma=dma, kernel=SimpleNamespace(read=registers.get, write=registers.__setitem__)
+    )
     kernel = driver["Kernel"](driver["PynqTransport"](overlay, timeout=0))
     expected = tinyde_hls.predict(design, Dataset(X[::8]))
     for name, values in kernel.predict(X[::8]).items():
         assert np.array_equal(values, expected[name])
 
     image = tinyde_hls.retune(design, design / "model.pt", design.with_name("tables.bin")).path
-    with pytest.raises(driver["KernelError"], match="holds the design 0x7"):
+    with monkeypatch.context() as patch, pytest.raises(driver["KernelError"], match="design 0x7,"):
+        patch.setitem(registers, 0x20, 7)
         kernel.load_tables(image)
     image.write_bytes(image.read_bytes()[:-1] + b"?")
     with pytest.raises(ValueError, match="damaged"):

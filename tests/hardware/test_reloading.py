@@ -15,9 +15,10 @@ import tinyde_hls
 from tinyde_hls import Dataset, EnsembleNorm, InputError
 from tinyde_hls.cli.main import main
 from tinyde_hls.design.folder import open_design
-from tinyde_hls.design.images import image_of, with_image
+from tinyde_hls.design.table_images import image_of, with_image
 from tinyde_hls.engines.rtl_sources import rtl_sources
 from tinyde_hls.ir.plain import digest
+from tinyde_hls.schedule.registers import START
 from tinyde_hls.tools import toolchain, verilator
 
 IMAGES = inputs((2, 9, 8))
@@ -184,6 +185,7 @@ def test_the_json_the_c_header_and_the_cpp_have_one_register_map(design):
         "design_id_value": registers["design_id"],
         "table_words": registers["table_words"],
         "counters": 2,
+        "start_value": START[1],
     }
     pragmas = re.findall(r"port = (\w+) .* offset = (\w+)", (design / "hls/kernel.cpp").read_text())
     assert {name: int(offset, 0) for name, offset in pragmas} == registers["offsets"]

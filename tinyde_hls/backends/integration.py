@@ -9,6 +9,7 @@ from tinyde_hls.schedule.devices import DEVICES
 from tinyde_hls.schedule.records import Port, Schedule
 
 _CLOCK_MHZ = 1000 // CLOCK_NS
+_MEMORY_BITS = 64  # of the processor's port, which a DMA's memory side should fill
 
 
 @dataclass(frozen=True)
@@ -62,9 +63,13 @@ def write_integration(schedule: Schedule, folder: Path) -> None:
         names = ("tinyde_ip.v", "package_ip.tcl", "block_design.tcl")
         rendered |= {f"vivado/{name}": f"integration/{name}" for name in names}
     ports = _stream_ports("x", schedule.input_port) + _stream_ports("y", schedule.output_port)
+    ports += control_ports(schedule.registers)
     values = {
         "sources": (folder / "rtl/files.f").read_text().split(),
-        "ports": ports + control_ports(schedule.registers),
+        "ports": ports,
+        "interfaces": {name: _interface(name) for _, _, name in ports},
+        "read_bits": max(schedule.input_port.beat_bits, _MEMORY_BITS),
+        "write_bits": max(schedule.output_port.beat_bits, _MEMORY_BITS),
         "part": part,
         "board": _BOARDS.get(part),
         "clock_mhz": _CLOCK_MHZ,
@@ -75,6 +80,11 @@ def write_integration(schedule: Schedule, folder: Path) -> None:
     for name, text in texts.items():
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text(text)
+
+
+def _interface(port: str) -> str:
+    bus, _, signal = port.rpartition("_")
+    return f"{'axis' if bus in ('x', 'y') else 'aximm'}:1.0 {bus} {signal}"
 
 
 def _stream_ports(name: str, port: Port) -> list[tuple[str, int, str]]:

@@ -58,7 +58,9 @@ def _run(command: str, arguments: dict[str, Any]) -> bool:
         case "retune":
             print(result.summary())
         case "predict":
-            print(f"Wrote {arguments['output']}: {', '.join(result)}.")
+            is_table = arguments["output"].lower().endswith(".csv")
+            names = "a line for each sample" if is_table else ", ".join(result)
+            print(f"Wrote {arguments['output']}: {names}.")
             if "latency_cycles" in result:
                 cycles = "Measured latency {latency_cycles} cycles, interval {interval_cycles}."
                 print(cycles.format(**result))

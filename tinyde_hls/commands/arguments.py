@@ -6,7 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tinyde_hls.atomic import replacing
+from tinyde_hls.data import Dataset, Signature, read_data_for
 from tinyde_hls.errors import InputError
+from tinyde_hls.ir.arrays import Array
 
 File = str | os.PathLike[str]
 Files = File | Sequence[File]
@@ -14,6 +16,13 @@ Files = File | Sequence[File]
 
 def as_paths(files: Files) -> list[Path]:
     return [Path(file) for file in ([files] if isinstance(files, str | os.PathLike) else files)]
+
+
+def read_foreign(ood: Files, signature: Signature, target: str | None) -> dict[str, Array]:
+    return {
+        str(path): read_data_for(path, signature, target=target, labels="ignored").x
+        for path in as_paths(ood)
+    }
 
 
 def check_choice(option: str, value: str, choices: Sequence[str]) -> None:
@@ -26,7 +35,9 @@ def check_seed(seed: int) -> None:
         raise InputError(f"The seed {seed} is out of range; give one from 0 to 2**64 - 1.")
 
 
-def check_not_an_input(output: Path, inputs: Sequence[Path], example: str) -> None:
+def check_not_an_input(output: Path, example: str, *sources: Files | Dataset | None) -> None:
+    named = (source for source in sources if isinstance(source, str | os.PathLike | list | tuple))
+    inputs = [path for source in named for path in as_paths(source)]
     if output.is_dir():
         raise InputError(f"The output {output} is a folder. Name a file, such as {example}.")
     if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):

@@ -14,7 +14,7 @@ def export(model: Files, output: File, *, options: ModelOptions | None = None) -
     The file maps float32 ``x``, in the user's units, to the arrays of ``predict``.
     """
     paths, target = as_paths(model), Path(output)
-    check_not_an_input(target, paths, "model.onnx")
+    check_not_an_input(target, "model.onnx", paths)
     exported = to_onnx(load_model(paths, options or ModelOptions()))
     with writing(target) as partial:
         partial.write_bytes(exported.SerializeToString())

@@ -15,7 +15,7 @@ from tinyde_hls.commands.arguments import File, Files, as_paths, check_choice, c
 from tinyde_hls.data import Data, Dataset, Signature, read_data_for
 from tinyde_hls.design.description import Settings, width_span
 from tinyde_hls.design.folder import MODEL, write_design
-from tinyde_hls.design.replacing import replaceable_files, replacing
+from tinyde_hls.design.replacing import replaceable_files, replacing_folder
 from tinyde_hls.errors import InputError
 from tinyde_hls.frontend.checkpoint import calibration_sample, write_checkpoint
 from tinyde_hls.frontend.load import load_model
@@ -139,7 +139,7 @@ def generate(
             labels="optional" if missing else "ignored",
             split="train",
         )
-        source = replace(source, calibration=calibration_sample(dataset.x))
+        source = source.calibrated_on(calibration_sample(dataset.x))
     if missing:
         source = _with_more_members(source, members, dataset, paths)
     samples = source.calibration
@@ -171,7 +171,7 @@ def generate(
         device=settings.device,
         all_outputs=outputs == "all",
     )
-    with replacing(folder) as new:
+    with replacing_folder(folder) as new:
         # With all its members, as this may be the file that was given.
         write_checkpoint(source, new / MODEL)
         kept = encode(graph.input, samples[:: -(-len(samples) // _KEPT_SAMPLES)])

@@ -1,8 +1,7 @@
 """``tinyde-hls predict``."""
 
 import tempfile
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -16,25 +15,23 @@ from tinyde_hls.commands.arguments import (
     check_not_an_input,
     writing,
 )
-from tinyde_hls.data import Data, Dataset, Signature, read_data_for
+from tinyde_hls.data import Data, Signature, read_data_for
 from tinyde_hls.data.csv_results import check_tabular, write_results
 from tinyde_hls.design.beats import unpack_results
-from tinyde_hls.design.folder import MODEL, Design, open_design
-from tinyde_hls.design.images import read_image, with_image
-from tinyde_hls.engines.batches import gather, run_codes, run_golden
+from tinyde_hls.design.folder import Design, open_design
+from tinyde_hls.design.replacing import design_files
+from tinyde_hls.design.table_images import read_table_image, with_image
+from tinyde_hls.engines.batches import run_codes, run_golden
+from tinyde_hls.engines.floats import float_model, run_float
 from tinyde_hls.engines.simulators import CppSimulator, RtlSimulator
 from tinyde_hls.errors import InputError
 from tinyde_hls.frontend.options import ModelOptions
 from tinyde_hls.golden.crossbar import Crossbar, ProgrammedArray
 from tinyde_hls.golden.model import batch_size
 from tinyde_hls.ir.arrays import Array, batches
-from tinyde_hls.ir.host import decode, encode, rejected
-from tinyde_hls.ir.int_graph import IntGraph
-from tinyde_hls.ir.model import Model
-from tinyde_hls.passes.members import take_members
+from tinyde_hls.ir.host import decode, encode
 
 ENGINES = ("float", "golden", "cpp", "rtl", "cim")
-_FLOAT_BATCH = 4096
 
 
 def predict(
@@ -66,16 +63,16 @@ def predict(
     if tables is not None and engine == "float":
         raise InputError("--tables are for a design's fixed-point engines. Use --engine golden.")
     if output is not None:
-        inputs = (
-            paths + as_paths(tables or []) + ([] if isinstance(data, Dataset) else as_paths(data))
-        )
-        check_not_an_input(Path(output), inputs, "out.npz")
+        own = design_files(paths[0]) if is_design else paths
+        check_not_an_input(Path(output), "out.npz", own, data, tables)
+        if matrices and _is_csv(output):
+            raise InputError(f"The table {output} has no room for --matrices. Write a .npz.")
 
     run: Callable[[Array], dict[str, Array]]
     if is_design:
         design = open_design(paths[0])
         if tables is not None:
-            design = with_image(design, read_image(Path(tables), design))
+            design = with_image(design, read_table_image(Path(tables), design))
         if matrices and engine in ("cpp", "rtl") and "members" not in design.output_port.slots:
             raise InputError(
                 "--matrices needs each member's output, which this kernel does not send. Generate "
@@ -95,13 +92,14 @@ def predict(
         )
     if output is not None and _is_csv(output):
         check_tabular(Path(output), signature)
-    results = run(read_data_for(data, signature, target=target, labels="ignored").x)
+    dataset = read_data_for(data, signature, target=target, labels="ignored")
+    results = run(dataset.x)
     if matrices:
         from tinyde_hls.reporting import uncertainty  # scipy loads only when it is needed
 
         results |= uncertainty.matrices(results, signature.task)
     if output is not None:
-        _write(results, signature, Path(output))
+        _write(results, signature, dataset.files, Path(output))
     return results
 
 
@@ -109,10 +107,12 @@ def _is_csv(output: File) -> bool:
     return Path(output).suffix.lower() == ".csv"
 
 
-def _write(results: dict[str, Array], signature: Signature, output: Path) -> None:
+def _write(
+    results: dict[str, Array], signature: Signature, files: Sequence[str] | None, output: Path
+) -> None:
     with writing(output) as path:
         if _is_csv(output):
-            write_results(results, signature, path)
+            write_results(results, signature, files, path)
         else:
             with path.open("wb") as file:
                 np.savez(file, allow_pickle=False, **results)
@@ -140,26 +140,3 @@ def run_design(
         results["latency_cycles"] = np.array(simulator.latency)
         results["interval_cycles"] = np.array(simulator.interval)
     return results
-
-
-def float_model(design: Design) -> Model:
-    """With the design's members only."""
-    from tinyde_hls.frontend.checkpoint import read_checkpoint  # as above
-
-    model = read_checkpoint(design.path / MODEL)
-    return replace(model, graph=take_members(model.graph, design.graph.members))
-
-
-def run_float(
-    model: Model, x: Array, first: int = 0, graph: IntGraph | None = None
-) -> dict[str, Array]:
-    """With the reject flag of ``graph``, if it has one."""
-    from tinyde_hls.nn.run import run_members  # as above
-    from tinyde_hls.reporting.uncertainty import float_outputs
-
-    def compute(rows: slice) -> dict[str, Array]:
-        members = run_members(model, x[rows], first + rows.start)
-        return float_outputs(members, model.head, model.targets)
-
-    results = gather(len(x), _FLOAT_BATCH, compute)
-    return results | ({"reject": rejected(graph, results)} if graph and graph.reject else {})

@@ -1,5 +1,6 @@
 """``tinyde-hls prune``."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -7,11 +8,17 @@ from pathlib import Path
 
 from rich.table import Table
 
-from tinyde_hls.commands.arguments import File, Files, as_paths, check_seed, writing
-from tinyde_hls.commands.assessing import assess
-from tinyde_hls.commands.predict import run_float
-from tinyde_hls.commands.report import read_foreign
+from tinyde_hls.commands.arguments import (
+    File,
+    Files,
+    as_paths,
+    check_not_an_input,
+    check_seed,
+    read_foreign,
+    writing,
+)
 from tinyde_hls.data import Data, Dataset, Signature, read_data_for
+from tinyde_hls.engines.floats import run_float
 from tinyde_hls.frontend.checkpoint import calibration_sample, check_output, write_checkpoint
 from tinyde_hls.frontend.load import load_model
 from tinyde_hls.frontend.options import ModelOptions
@@ -20,6 +27,7 @@ from tinyde_hls.ir.counts import parameters
 from tinyde_hls.ir.model import Model
 from tinyde_hls.pruning.rounds import Figures, Pruner, Round
 from tinyde_hls.reporting import plots
+from tinyde_hls.reporting.assessing import assess
 from tinyde_hls.reporting.page import Plot, Section, render_page
 from tinyde_hls.reporting.shifts import shifted_sets
 from tinyde_hls.reporting.tables import Sheet, show, title
@@ -27,6 +35,8 @@ from tinyde_hls.training.calibration import corrected, correction, held_out
 from tinyde_hls.training.recipe import KL_WEIGHT, Recipe
 from tinyde_hls.training.snapshots import Snapshots
 from tinyde_hls.training.targets import labels_of
+
+_log = logging.getLogger("tinyde_hls")
 
 _MEASURED_ROWS = 1000  # of the training data, where there is no other
 
@@ -94,9 +104,12 @@ def prune(
     )
     check_seed(seed)
     check_output(path)
+    check_not_an_input(path, "pruned.pt", data, validation, ood)
     source = load_model(as_paths(model), options or ModelOptions(), data=data, target=target)
     pruner.check_reach(source.graph, parameters(source.graph))
 
+    if source.head == "mean-variance" and not calibrate:
+        _log.warning("Fine-tuning undoes the variance's calibration; --calibrate 0.1 renews it")
     signature = Signature.of(source)
     dataset = read_data_for(data, signature, target=target, labels="required", split="train")
     dataset, held = held_out(source, dataset, calibrate) if calibrate else (dataset, None)
@@ -114,7 +127,7 @@ def prune(
     pruned, history = pruner.run(source, dataset, plan, measure, snapshots)
     if held is not None:
         pruned = corrected(pruned, correction(pruned, held))
-    write_checkpoint(replace(pruned, calibration=calibration_sample((held or dataset).x)), path)
+    write_checkpoint(pruned.calibrated_on(calibration_sample((held or dataset).x)), path)
     measured_on = "On training rows" if validation is None else "On validation data"
     result = Pruned(path, path.with_name(f"{path.name}.html"), tuple(history), measured_on)
     with writing(result.page) as page:

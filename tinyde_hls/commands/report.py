@@ -1,27 +1,25 @@
 """``tinyde-hls report``."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from math import prod
 
-from tinyde_hls.commands.arguments import File, Files, as_paths, writing
-from tinyde_hls.commands.predict import float_model, run_float
-from tinyde_hls.data import Data, Signature, read_data_for
+from tinyde_hls.commands.arguments import File, Files, read_foreign, writing
+from tinyde_hls.data import Data, read_data_for
 from tinyde_hls.design.folder import open_design, read_description
 from tinyde_hls.design.replacing import REPORT, REPORT_PAGE
 from tinyde_hls.engines.batches import run_golden
-from tinyde_hls.ir.arrays import Array, batches
+from tinyde_hls.engines.floats import float_model, run_float
+from tinyde_hls.ir.arrays import Array
 from tinyde_hls.ir.plain import digest
 from tinyde_hls.reporting.comparison import Pair, compare_engines
-from tinyde_hls.reporting.condensing import Outputs, condensed
+from tinyde_hls.reporting.condensing import condensed_run
 from tinyde_hls.reporting.layers import measure_layers
 from tinyde_hls.reporting.page import render_page
 from tinyde_hls.reporting.report import Report
 from tinyde_hls.reporting.report_page import report_sections
 from tinyde_hls.reporting.shifts import shifted_sets
 
-_OUTPUTS_PER_BATCH = 1 << 22
 _LEAD = (
     "M={members}, {bits} bits, {style}. One input every {interval_cycles:,} cycles, with an "
     "estimated {estimate[lut]:,} LUTs, {estimate[dsp]:,} DSPs and {estimate[bram18]:,} BRAM18s."
@@ -71,23 +69,3 @@ def report(
         with writing(design.path / name) as file:
             file.write_text(text, encoding="utf-8", errors="replace")
     return result
-
-
-def read_foreign(ood: Files, signature: Signature, target: str | None) -> dict[str, Array]:
-    return {
-        str(path): read_data_for(path, signature, target=target, labels="ignored").x
-        for path in as_paths(ood)
-    }
-
-
-def condensed_run(
-    run: Callable[[Array, int], Outputs],
-    signature: Signature,
-    members: int,
-    x: Array,
-    y: Array | None,
-) -> Outputs:
-    """In batches, so that the members' outputs at every pixel are never all in memory."""
-    outputs = members * signature.outputs * prod(signature.map_shape)
-    parts = batches(len(x), max(1, _OUTPUTS_PER_BATCH // outputs))
-    return condensed(signature.task, (run(x[part], part.start) for part in parts), y)

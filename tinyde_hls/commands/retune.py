@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tinyde_hls.commands.arguments import File, Files, as_paths, check_not_an_input, writing
-from tinyde_hls.commands.predict import float_model
 from tinyde_hls.data import Data, read_data_for
-from tinyde_hls.design.folder import open_design
-from tinyde_hls.design.images import image_file, image_of, registers_of
+from tinyde_hls.design.folder import MODEL, open_design
+from tinyde_hls.design.replacing import design_files
+from tinyde_hls.design.table_images import image_file, image_of, registers_of
+from tinyde_hls.engines.floats import float_model
 from tinyde_hls.errors import InputError
 from tinyde_hls.frontend.load import load_model
 from tinyde_hls.frontend.merge import shared_difference
@@ -25,9 +26,6 @@ from tinyde_hls.quantize.reloading import refolded, saturations
 
 _CHECKED_ROWS = 256
 _MOST_SATURATED = 0.02  # of a layer's values, beyond what the design's own tables saturate
-_REMEDY = (
-    "Retrain only its norms, with `tinyde-hls train --from {} --mode norms`, or generate anew."
-)
 
 
 @dataclass(frozen=True)
@@ -60,7 +58,7 @@ def retune(
     """
     design, paths, path = open_design(folder), as_paths(model), Path(output)
     registers, reject = registers_of(design), design.graph.reject
-    check_not_an_input(path, [*paths, *design.path.glob("*.[jnp]*")], "tables.bin")
+    check_not_an_input(path, "tables.bin", paths, data, design_files(design.path))
     check_coverage(coverage, None)
     if coverage is not None and reject is None:
         raise InputError(f"{design.path} has no reject flag. Drop --coverage, or generate with it.")
@@ -69,8 +67,11 @@ def retune(
         load_model(paths, options or ModelOptions(), data=data, target=target),
     )
     if fault := _misfit(old, new):
-        remedy = _REMEDY.format(design.path / "model.pt")
-        raise InputError(f"{paths[0]} does not fit {design.path}: {fault}. {remedy}")
+        raise InputError(
+            f"{paths[0]} does not fit {design.path}: {fault}. Generate a new design, or retrain "
+            f"only the norms: tinyde-hls train --from {design.path / MODEL} --mode norms --M "
+            f"{design.graph.members} --data FILE -o retrained.pt"
+        )
 
     x = old.calibration if new.calibration is None else new.calibration
     if data is not None or x is None:

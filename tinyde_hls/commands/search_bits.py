@@ -8,12 +8,10 @@ from functools import partial
 
 from rich.table import Table
 
-from tinyde_hls.commands.arguments import Files, as_paths
-from tinyde_hls.commands.assessing import assess
-from tinyde_hls.commands.predict import run_float
-from tinyde_hls.commands.report import read_foreign
+from tinyde_hls.commands.arguments import Files, as_paths, read_foreign
 from tinyde_hls.data import Data, Signature, read_data_for
 from tinyde_hls.engines.batches import run_golden
+from tinyde_hls.engines.floats import run_float
 from tinyde_hls.errors import InputError
 from tinyde_hls.frontend.checkpoint import calibration_sample
 from tinyde_hls.frontend.load import load_model
@@ -24,6 +22,7 @@ from tinyde_hls.passes.pipeline import prepare
 from tinyde_hls.quantize.lowering import quantize
 from tinyde_hls.quantize.search import cost, narrowest_widths
 from tinyde_hls.quantize.widths import check_bits
+from tinyde_hls.reporting.assessing import assess
 from tinyde_hls.reporting.limits import Figures, Limits, exceeded
 from tinyde_hls.reporting.quality import FIGURES
 from tinyde_hls.reporting.shifts import shifted_sets

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from tinyde_hls.commands.arguments import File, Files, as_paths, check_seed
+from tinyde_hls.commands.arguments import File, Files, as_paths, check_not_an_input, check_seed
 from tinyde_hls.data import Data, Dataset, Signature, fit_shape, read_data, read_data_for
 from tinyde_hls.data.names import listed
 from tinyde_hls.errors import InputError
@@ -91,7 +91,12 @@ def train(
     if bits is not None or widths:
         bits = _DEFAULT_BITS if bits is None else bits
         _check_rounding(bits, source, mode)
+    if mode == "norms" and calibrate:
+        raise InputError(
+            "--calibrate changes the last weights, which --mode norms keeps; drop one."
+        )
     check_output(path)
+    check_not_an_input(path, "model.pt", data)
 
     with seeded(seed):
         if source is None:
@@ -118,7 +123,7 @@ def train(
         model = course.run(
             model, dataset, plan, held=held, trials=trials, variant=variant, snapshots=snapshots
         )
-    write_checkpoint(replace(model, calibration=samples), path)
+    write_checkpoint(model.calibrated_on(samples), path)
     if snapshots:
         snapshots.path.unlink(missing_ok=True)
     _log.info("Wrote %s: %s, M=%d", path, model.task, members)
@@ -138,7 +143,7 @@ def _check_arguments(course: Course, recipe: Recipe) -> None:
         "--norms": recipe.norms,
         "--bootstrap": recipe.bootstrap,
     }
-    for option in (option for option, given in for_norms.items() if given and course.bayesian):
+    if course.bayesian and (option := next(filter(for_norms.get, for_norms), None)):
         raise InputError(
             f"{option} is for members with their own norms, and --bayesian has none; drop one."
         )

@@ -4,11 +4,11 @@ import logging
 import tempfile
 from pathlib import Path
 
-from tinyde_hls.commands.arguments import File, writing
+from tinyde_hls.commands.arguments import File, check_not_an_input, writing
 from tinyde_hls.data import Data, read_data_for
 from tinyde_hls.design.folder import open_design
-from tinyde_hls.design.images import read_image, with_image
-from tinyde_hls.design.replacing import JUNIT, WAVEFORM
+from tinyde_hls.design.replacing import JUNIT, WAVEFORM, design_files
+from tinyde_hls.design.table_images import read_table_image, with_image
 from tinyde_hls.engines.rtl_sources import other_rtl, own_rtl
 from tinyde_hls.errors import InputError
 from tinyde_hls.tools import toolchain
@@ -44,7 +44,7 @@ def verify(
     verilog = own_rtl(design) if rtl is None else other_rtl(design, Path(rtl))
     reloaded = other_tables(design) if design.registers else None
     if tables is not None:
-        reloaded = with_image(design, read_image(Path(tables), design))
+        reloaded = with_image(design, read_table_image(Path(tables), design))
     x = None
     if data is not None:
         x = read_data_for(data, design.signature, target=target, labels="ignored").x
@@ -56,6 +56,7 @@ def verify(
 
     waveform = design.path / WAVEFORM if waves else None
     report = design.path / JUNIT if junit is None else Path(junit)
+    check_not_an_input(report, JUNIT, data, tables, design_files(design.path))
     with writing(report) as partial, tempfile.TemporaryDirectory() as workspace:
         partial.touch()  # fail now if it cannot be written
         verifier = Verifier(design, x, Path(workspace), verilog, reloaded)

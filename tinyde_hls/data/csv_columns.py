@@ -19,7 +19,9 @@ _MEASUREMENT = re.compile(r"\W*\d")  # such as 12 kg or $5, which is to be mende
 _INDEX_NAMES = ("", "Unnamed: 0")  # of the row numbers that pandas and R write
 
 
-def training_columns(table: Table, target: str | None) -> tuple[list[int], int]:
+def training_columns(
+    table: Table, target: str | None, names: tuple[str, ...] | None
+) -> tuple[list[int], int]:
     """Every column but the target is a feature, unless it holds dates or names its rows."""
     columns = data_columns(table)
     if len(columns) < 2:
@@ -29,12 +31,20 @@ def training_columns(table: Table, target: str | None) -> tuple[list[int], int]:
         )
     chosen = columns[-1] if target is None else target_column(table, target)
     check_distinct(table, columns)
+    if names and table.header:
+        return feature_columns(names, table.header, str(table.path)), chosen
+    line, cells = next(table.rows())
+    if target is None and not is_number(cells[chosen]) and is_date(cells[chosen]):
+        raise InputError(
+            f"{table.at(line, chosen)}: the last column holds dates, which are no labels. "
+            "Name the labels' column with --target."
+        )
     features = [column for column in columns if column != chosen]
     notes = _notes(table, features) if table.header else []
     if not (table.header and 0 < len(notes) < len(features)):
         return features, chosen
-    names = listed([table.header[column] for column in notes])
-    _log.warning("%s: leaving out %s, as dates and names are no features", table.path, names)
+    dropped = listed([table.header[column] for column in notes])
+    _log.warning("%s: leaving out %s, as dates and names are no features", table.path, dropped)
     return [column for column in features if column not in notes], chosen
 
 

@@ -1,7 +1,7 @@
 """Writes predictions as a CSV table, one sample a line."""
 
 import csv
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -20,9 +20,12 @@ def check_tabular(path: Path, signature: Signature) -> None:
         raise InputError(f"Maps of pixels do not fit the table {path}. Write a .npz with -o.")
 
 
-def write_results(results: Mapping[str, Array], signature: Signature, path: Path) -> None:
+def write_results(
+    results: Mapping[str, Array], signature: Signature, files: Sequence[str] | None, path: Path
+) -> None:
     """With a byte-order mark, by which spreadsheets know UTF-8."""
-    columns = dict(_columns(results, signature))
+    columns = {"file": np.array([*map(_as_text, files)], object)} if files else {}
+    columns |= _columns(results, signature)
     with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(columns)

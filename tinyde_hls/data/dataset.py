@@ -26,6 +26,7 @@ class Dataset:
     target_name: str | None = None
     class_names: tuple[str, ...] | None = None  # when present, y indexes it
     baseline: Array | None = None  # [N], of a time series: the value that y is the change from
+    files: tuple[str, ...] | None = None  # of each sample, if they are pictures
 
 
 @dataclass(frozen=True, eq=False)

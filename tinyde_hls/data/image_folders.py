@@ -17,14 +17,17 @@ from tinyde_hls.limits import check_unpacked
 
 _log = logging.getLogger("tinyde_hls")
 
-_SUFFIXES = (".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
+_SUFFIXES = (
+    *(".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".pgm"),
+    *(".png", ".ppm", ".tif", ".tiff", ".webp"),
+)
 _MODES = {1: "L", 3: "RGB"}
 _SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation"}
 
 
 def read_images(folder: Path, shape: Shape | None) -> Dataset:
     """With a ``shape`` of (1 or 3, rows, columns), images are converted and resized to it."""
-    files, labels = labelled_files(folder)
+    files, labels = labelled_files(folder) if folder.is_dir() else ([folder], None)
     if shape is None or len(shape) != 3 or shape[0] not in _MODES:
         shape = _common_shape(files)
     else:
@@ -33,16 +36,24 @@ def read_images(folder: Path, shape: Shape | None) -> Dataset:
     x = np.empty((len(files), *shape), np.uint8)
     for row, file in enumerate(files):
         x[row] = read_image(file, shape)
-    return Dataset(x, labels)
+    return Dataset(x, labels, files=tuple(map(str, files)))
 
 
 def labelled_files(folder: Path) -> tuple[list[Path], Array | None]:
     """In the order of their paths. Folders with whole numbers as names give those as labels."""
-    paths = (file.relative_to(folder) for file in folder.glob("*/**/*"))
-    loose = [file.relative_to(folder) for file in folder.iterdir()]
-    inner, loose = ([path for path in sorted(group) if _is_image(path)] for group in (paths, loose))
+    entries = sorted(
+        path.relative_to(folder) for path in [*folder.iterdir(), *folder.glob("*/**/*")]
+    )
+    shown = [path for path in entries if not _is_hidden(path) and (folder / path).is_file()]
+    if others := [path for path in shown if not is_picture(path)]:
+        _log.info(
+            "%s: skipping %d files of other types, such as %s", folder, len(others), others[0]
+        )
+    inner = [path for path in shown if is_picture(path) and len(path.parts) > 1]
+    loose = [path for path in shown if is_picture(path) and len(path.parts) == 1]
     names = [path.parts[0] for path in inner]
-    if {name.lower() for name in names} & _SPLITS:
+    splits = [path for path in inner if path.parts[0].lower() in _SPLITS]
+    if len({path.parts[0] for path in splits}) > 1 or any(len(path.parts) > 2 for path in splits):
         raise InputError(
             f"{folder} holds {listed(sorted(set(names)))}, which look like splits and not classes. "
             "Give one of those folders."
@@ -69,9 +80,12 @@ def read_image(file: Path, shape: Shape) -> Array:
     return np.moveaxis(np.atleast_3d(np.asarray(resized)), -1, 0)
 
 
-def _is_image(path: Path) -> bool:
-    is_hidden = any(part.startswith((".", "__MACOSX")) for part in path.parts)
-    return path.suffix.lower() in _SUFFIXES and not is_hidden
+def is_picture(path: Path) -> bool:
+    return path.suffix.lower() in _SUFFIXES
+
+
+def _is_hidden(path: Path) -> bool:
+    return any(part.startswith((".", "__MACOSX")) for part in path.parts)
 
 
 def _common_shape(files: list[Path]) -> Shape:
@@ -98,6 +112,14 @@ def _opened(file: Path) -> Iterator[Image.Image]:
                 raise InputError(
                     f"{file} has more than 8 bits a channel. Save the images with 8, or give "
                     "their values in a .npz file."
+                )
+            if (
+                image.has_transparency_data
+                and np.asarray(image.convert("RGBA"))[..., 3].min() < 255
+            ):
+                raise InputError(
+                    f"{file} is partly transparent, so its pixels depend on a background. Save it "
+                    "on the one that you mean."
                 )
             yield ImageOps.exif_transpose(image)
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:

@@ -29,7 +29,9 @@ def join(parts: Sequence[tuple[Dataset, Origin]]) -> Dataset:
     x = np.concatenate([dataset.x for dataset in datasets])
     baselines = [dataset.baseline for dataset in datasets if dataset.baseline is not None]
     baseline = np.concatenate(baselines) if len(baselines) == len(datasets) else None
-    return replace(first, x=x, y=y, class_names=class_names, baseline=baseline)
+    files = tuple(file for dataset in datasets for file in dataset.files or ())
+    named = files if len(files) == len(x) else None
+    return replace(first, x=x, y=y, class_names=class_names, baseline=baseline, files=named)
 
 
 def with_features(dataset: Dataset, names: tuple[str, ...] | None, origin: Origin) -> Dataset:

@@ -13,7 +13,7 @@ from tinyde_hls.data.csv_columns import model_columns, training_columns
 from tinyde_hls.data.csv_table import Table, read_table
 from tinyde_hls.data.csv_values import read_values
 from tinyde_hls.data.dataset import Dataset, Origin, Split, checked
-from tinyde_hls.data.image_folders import read_images
+from tinyde_hls.data.image_folders import is_picture, read_images
 from tinyde_hls.data.joining import join, with_features
 from tinyde_hls.data.labels import fit_labels
 from tinyde_hls.data.mnist_files import mnist_images, read_mnist
@@ -43,8 +43,8 @@ def read_data(
         with _reporting_os_errors(source):
             if isinstance(source, Path) and _is_table(source):
                 table = read_table(source)
-                first_target = parts[0][0].target_name if parts and table.header else None
-                parts.append(_read_table(table, target or first_target, window))
+                first = parts[0][0] if parts and table.header else None
+                parts.append(_read_table(table, target, window, first))
             elif window is not None:
                 raise InputError(
                     "--window cuts a time series in a CSV file, and this data is arrays. Give a "
@@ -78,8 +78,7 @@ def read_data_for(
                 )
                 dataset = with_features(dataset, signature.feature_names, origin)
         dataset = fit_shape(dataset, signature.input_shape, source=origin.name)
-        if signature.reads_pixels:
-            dataset = with_pixels(dataset, origin)
+        dataset = with_pixels(dataset, signature.brightest, origin)
         if labels == "required" and dataset.y is None:
             raise InputError(
                 f"{origin.name} has no labels, and they are needed here. Give a .npz with an "
@@ -106,7 +105,9 @@ def _sources(data: Data) -> Sequence[Path | Dataset]:
 
 def _is_table(path: Path) -> bool:
     is_download = is_cifar(path) or (not path.is_dir() and mnist_images(path, "train"))
-    return not (path.suffix.lower() in ARRAY_SUFFIXES or path.is_dir() or is_download)
+    return not (
+        path.suffix.lower() in ARRAY_SUFFIXES or is_picture(path) or path.is_dir() or is_download
+    )
 
 
 @contextmanager
@@ -129,7 +130,7 @@ def _read_arrays(
         dataset = read_mnist(images, with_labels=with_labels)
     elif is_cifar(source):
         dataset = read_cifar(source, split)
-    elif source.is_dir():
+    elif source.is_dir() or is_picture(source):
         dataset = read_images(source, shape)
     else:
         dataset = read_arrays(source, split, with_labels=with_labels)
@@ -138,10 +139,15 @@ def _read_arrays(
     return checked(dataset, origin), origin
 
 
-def _read_table(table: Table, target: str | None, window: int | None) -> tuple[Dataset, Origin]:
+def _read_table(
+    table: Table, target: str | None, window: int | None, first: Dataset | None
+) -> tuple[Dataset, Origin]:
+    """A later file has the target and the features of the ``first``."""
+    target = target or (first.target_name if first else None)
     if window is not None:
         return training_windows(table, window, target)
-    return read_values(table, *training_columns(table, target), labels_optional=False)
+    columns = training_columns(table, target, first.feature_names if first else None)
+    return read_values(table, *columns, labels_optional=False)
 
 
 def _read_table_for(

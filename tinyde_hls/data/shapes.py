@@ -9,10 +9,11 @@ import numpy as np
 from tinyde_hls.data.dataset import Dataset, Origin
 from tinyde_hls.errors import InputError
 from tinyde_hls.ir.arrays import Shape
+from tinyde_hls.ir.model import DARKEST_BYTES
 
 _log = logging.getLogger("tinyde_hls")
 
-_DARKEST_PIXELS = 8  # images from 0 to 1 stay below this, even with strong noise
+_BRIGHTEST_BYTES = 512  # resizing and noise overshoot 255
 
 
 def fit_shape(dataset: Dataset, shape: Shape, *, source: str = "The data") -> Dataset:
@@ -25,33 +26,36 @@ def fit_shape(dataset: Dataset, shape: Shape, *, source: str = "The data") -> Da
     if min(shape, default=0) > 0 and prod(found) == prod(shape) and (is_flat or found_axes == axes):
         return replace(dataset, x=dataset.x.reshape(len(dataset.x), *shape))
     if len(found) == 3 and (found[2], *found[:2]) == shape:
-        return _channels_moved(dataset, source)
+        _log.info("%s has its channels last, as %s: moving them first", source, found)
+        return replace(dataset, x=np.ascontiguousarray(np.moveaxis(dataset.x, -1, 1)))
     raise InputError(
         f"{source} has samples of shape {found}, but the model's input has shape {shape}. "
         + _remedy(dataset.x.shape, shape)
     )
 
 
-def channels_first(dataset: Dataset) -> Dataset:
+def channels_first(shape: Shape) -> Shape:
     """For data that no model gives a shape to: takes (rows, columns, 1, 3 or 4) for an image."""
-    shape = dataset.x.shape[1:]
     is_last = len(shape) == 3 and shape[2] in (1, 3, 4) and min(shape[:2]) > 4
-    return _channels_moved(dataset, "The data") if is_last else dataset
+    return (shape[2], *shape[:2]) if is_last else shape
 
 
-def with_pixels(dataset: Dataset, origin: Origin) -> Dataset:
-    """For a model of images, which a CSV or an array of floats may hold as 0 to 255."""
+def with_pixels(dataset: Dataset, brightest: int | None, origin: Origin) -> Dataset:
+    """At the model's scale, as the same images may come as bytes, or as floats from 0 to 255."""
     x = dataset.x
-    if x.dtype == np.uint8 or not (x.min() >= 0 and _DARKEST_PIXELS < x.max() <= 255):
+    if brightest == 255 and x.dtype == np.uint8:
+        _log.info("The model knows values from 0 to 255: reading those of %s unscaled", origin.name)
+        return replace(dataset, x=x.astype(np.float32))
+    if brightest != 1 or x.dtype == np.uint8 or x.max() <= DARKEST_BYTES:
         return dataset
+    if x.max() > _BRIGHTEST_BYTES:
+        raise InputError(
+            f"{origin.name} has values up to {x.max():g}, and the model reads pixels from 0 to 1, "
+            "or from 0 to 255. Scale them to either."
+        )
     _log.info("%s has values up to %g: reading them as pixels from 0 to 255", origin.name, x.max())
-    pixels = x.astype(np.uint8)
+    pixels = x.clip(0, 255).astype(np.uint8)
     return replace(dataset, x=pixels if np.array_equal(pixels, x) else x / np.float32(255))
-
-
-def _channels_moved(dataset: Dataset, source: str) -> Dataset:
-    _log.info("%s has its channels last, as %s: moving them first", source, dataset.x.shape[1:])
-    return replace(dataset, x=np.ascontiguousarray(np.moveaxis(dataset.x, -1, 1)))
 
 
 def _long_axes(shape: Shape) -> Shape:

@@ -21,7 +21,7 @@ class Signature:
     map_shape: Shape = ()  # of the labels in segmentation
     ignore_label: int | None = None
     window: int | None = None  # steps of a time series in one sample
-    reads_pixels: bool = False  # it was calibrated on uint8 images
+    brightest: int | None = None  # as in Model
 
     def __post_init__(self) -> None:
         # JSON gives lists back, and a list never equals a tuple.
@@ -45,5 +45,5 @@ class Signature:
             map_shape=map_shape,
             ignore_label=model.ignore_label,
             window=model.window,
-            reads_pixels=model.calibration is not None and model.calibration.dtype == "uint8",
+            brightest=model.brightest,
         )

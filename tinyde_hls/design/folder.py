@@ -188,7 +188,7 @@ def _check_agreement(design: Design) -> None:
         "task": (signature.task == "regression") == isinstance(graph.head, RegressionHead),
         "registers": (registers is not None) == graph.is_reloadable,
     }
-    for part in (part for part, holds in agrees.items() if not holds):
+    if part := next((part for part, holds in agrees.items() if not holds), None):
         raise ValueError(f"{DESCRIPTION} and {_GRAPH} disagree on the {part}")
 
 

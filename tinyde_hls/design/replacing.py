@@ -1,5 +1,6 @@
 """Replaces a design folder all at once, and keeps what the user has put in it."""
 
+import logging
 import os
 import shutil
 import tempfile
@@ -9,6 +10,8 @@ from pathlib import Path
 
 from tinyde_hls.design.folder import DESCRIPTION, read_description
 from tinyde_hls.errors import InputError
+
+_log = logging.getLogger("tinyde_hls")
 
 REPORT, REPORT_PAGE, SYNTHESIS = "report.json", "report.html", "synth.json"
 JUNIT, WAVEFORM = "verify.xml", "verify.vcd"
@@ -24,11 +27,19 @@ def replaceable_files(folder: Path) -> set[str]:
         )
     # Results about the old design would mislead beside the new one.
     results = (REPORT, REPORT_PAGE, SYNTHESIS, JUNIT, WAVEFORM)
-    return {DESCRIPTION, *results, *read_description(folder).get("files", ())}
+    return {*results, *(path.relative_to(folder).as_posix() for path in design_files(folder))}
+
+
+def design_files(folder: Path) -> list[Path]:
+    listed = read_description(folder).get("files")
+    names = listed if isinstance(listed, list) else []
+    return [
+        folder / name for name in map(str, [DESCRIPTION, *names]) if not Path(name).is_absolute()
+    ]
 
 
 @contextmanager
-def replacing(folder: Path) -> Iterator[Path]:
+def replacing_folder(folder: Path) -> Iterator[Path]:
     """Gives an empty folder, which takes the place of ``folder`` if the block succeeds."""
     ours = replaceable_files(folder)
     target = folder.resolve()
@@ -47,6 +58,8 @@ def replacing(folder: Path) -> Iterator[Path]:
             finally:
                 if old.exists() and not target.exists():
                     old.rename(target)
+            for bitstream in target.glob("vivado/*.bit"):
+                _log.warning("%s is of the earlier design; build it again", bitstream)
             if was_inside:  # the working directory has just been swapped out
                 os.chdir(was_inside)
     except OSError as error:

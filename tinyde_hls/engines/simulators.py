@@ -97,7 +97,7 @@ class RtlSimulator(Simulator):
         command = [self._program, self._input, self._output, *map(str, sizes)]
         options = [*verilator.RANDOM_POWER_UP, *([f"+tde_trace={trace}"] if trace else [])]
         options += ["+tde_stall"] * self.stalls
-        if design.registers and design.image is not None:
+        if design.registers:
             writes = self._input.with_name("writes.txt")
             np.savetxt(writes, design.registers.writes(design.image), "%d")
             options.append(f"+tde_writes={writes}")

@@ -105,7 +105,7 @@ class _Loader:
             )
         shapes = [stated] if stated else [self._dataset.x.shape[1:]] if self._dataset else []
         if not stated and self._dataset and self._architecture and self._architecture.is_built_in:
-            shapes = [channels_first(self._dataset).x.shape[1:]]
+            shapes = [channels_first(self._dataset.x.shape[1:])]
         if not isinstance(found, nn.Module):
             if self._architecture is None:
                 raise InputError(

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -51,7 +50,7 @@ def save(
     )
     if dataset is not None:
         x = fit_shape(dataset, model.graph.input_shape, source="The calibration data").x
-        model = replace(model, calibration=calibration_sample(x))
+        model = model.calibrated_on(calibration_sample(x))
     write_checkpoint(model, output)
     return output
 

@@ -1,13 +1,17 @@
 """A trained ensemble with all that is needed to compile it: what a checkpoint holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
+
+import numpy as np
 
 from tinyde_hls.ir.arrays import Array, Reals
 from tinyde_hls.ir.float_graph import FloatGraph
 
 Task = Literal["classification", "regression", "segmentation"]
 Head = Literal["logits", "binary", "values", "mean-variance"]
+
+DARKEST_BYTES = 8  # pixels from 0 to 1 stay below this, even with strong noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +36,16 @@ class Model:
     class_names: tuple[str, ...] | None = None  # when labels are not 0, 1, 2, ...
     ignore_label: int | None = None  # marks the pixels that segmentation leaves out
     window: int | None = None  # steps of a time series in one sample
+    brightest: int | None = None  # if it reads pixels: 1 where 255 means 1, or 255
+
+    def calibrated_on(self, x: Array) -> "Model":
+        """The first sample also tells the scale of pixels, which later data then has to have."""
+        brightest = self.brightest
+        if self.calibration is None and x.dtype == np.uint8:
+            brightest = 1
+        elif self.calibration is None and x.min() >= 0 and DARKEST_BYTES < x.max() <= 255:
+            brightest = None if (x % 1).any() else 255
+        return replace(self, calibration=x, brightest=brightest)
 
     @property
     def task(self) -> Task:

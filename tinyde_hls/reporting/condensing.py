@@ -3,21 +3,38 @@
 The members' logits and the probabilities of every class at every pixel run to gigabytes.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from math import prod
 
 import numpy as np
 
-from tinyde_hls.ir.arrays import Array
+from tinyde_hls.data import Signature
+from tinyde_hls.ir.arrays import Array, batches
 from tinyde_hls.ir.model import Task
 
 Outputs = Mapping[str, Array]
 
+_OUTPUTS_PER_BATCH = 1 << 22
 
-def condensed(task: Task, batches: Iterable[Outputs], y: Array | None) -> Outputs:
+
+def condensed_run(
+    run: Callable[[Array, int], Outputs],
+    signature: Signature,
+    members: int,
+    x: Array,
+    y: Array | None,
+) -> Outputs:
+    """In batches, so that the members' outputs at every pixel are never all in memory."""
+    outputs = members * signature.outputs * prod(signature.map_shape)
+    parts = batches(len(x), max(1, _OUTPUTS_PER_BATCH // outputs))
+    return condensed(signature.task, (run(x[part], part.start) for part in parts), y)
+
+
+def condensed(task: Task, runs: Iterable[Outputs], y: Array | None) -> Outputs:
     """Of class probabilities, the largest, the true one (NaN if ignored) and Brier's score stay."""
     parts: list[dict[str, Array]] = []
     start = 0
-    for outputs in batches:
+    for outputs in runs:
         part = {name: values for name, values in outputs.items() if name != "members"}
         stop = start + len(part["mean"])
         if task != "regression":

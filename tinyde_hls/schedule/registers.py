@@ -14,6 +14,8 @@ PIECE_BITS = 16
 MAX_PIECES = 1 << 24  # the load bus's index
 # As Vitis HLS lays them out: it keeps the addresses below 0x20, and a word after each scalar.
 SCALARS = {"design_id": 0x20, "commit": 0x30, "applied": 0x40}
+# The write that makes the C++ kernel start, and restart after each frame. The Verilog needs none.
+START = (0x00, 0x81)
 _ARRAYS_START = 0x80
 
 
@@ -68,6 +70,10 @@ class Registers:
         return self.slots[-1].end + self.slots[-1].end % 2
 
     @property
+    def counter_bits(self) -> int:
+        return 32 * len(self.counters)
+
+    @property
     def counters_offset(self) -> int:
         return _aligned(_ARRAYS_START, 4 * len(self.counters))
 
@@ -85,11 +91,13 @@ class Registers:
     def offsets(self) -> dict[str, int]:
         return SCALARS | {"saturations": self.counters_offset, "tables": self.tables_offset}
 
-    def writes(self, image: Array) -> Codes:
-        """The address and value of each write that loads an image after a reset."""
-        words = image.view("<u4")
-        addresses = self.tables_offset + 4 * np.arange(len(words))
-        return np.vstack([np.column_stack([addresses, words]), [SCALARS["commit"], 1]])
+    def writes(self, image: Array | None) -> list[tuple[int, int]]:
+        """The address and value of each write that starts a fresh kernel with ``image``."""
+        if image is None:
+            return [START]
+        words = enumerate(image.view("<u4").tolist())
+        tables = [(self.tables_offset + 4 * index, word) for index, word in words]
+        return [*tables, (SCALARS["commit"], 1), START]
 
 
 def design_id(graph: IntGraph, slots: Sequence[Slot]) -> int:

@@ -54,8 +54,8 @@ class Recipe:
             ("--norms", self.norms, get_args(NormKind)),
         )
         for option, names, known in choices:
-            for name in set(names) - set(known):
-                raise InputError(f"There is no {option} {name!r}; use {', '.join(known)}.")
+            if unknown := [name for name in names if name not in known]:
+                raise InputError(f"There is no {option} {unknown[0]!r}; use {', '.join(known)}.")
 
     def for_model(self, model: Model) -> "Recipe":
         """With the default weight of the outlier loss, which only a Tiny-DE for images gets."""

@@ -34,15 +34,13 @@ def new_model(
     """The model, standardized for the data, and the data in the model's shape and classes."""
     if options.input_shape is not None:
         dataset = fit_shape(dataset, options.input_shape)
-    else:
-        dataset = channels_first(dataset)
     task = _task(dataset, options)
     architecture.check_task(task)
     check_ignored_label(ignore_label, task)
     dataset, count = _with_labels_for(task, dataset, ignore_label)
     needed = _output_counts(task, count, options.head)
 
-    shape = architecture.sample_shape(dataset.x.shape[1:])
+    shape = architecture.sample_shape(options.input_shape or channels_first(dataset.x.shape[1:]))
     network = architecture.build(shape, next(iter(needed.values())))
     imported = import_module(network, shapes_to_try(network, [shape]))
     dataset = fit_shape(dataset, imported.graph.input_shape)

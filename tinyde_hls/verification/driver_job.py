@@ -8,7 +8,7 @@ import numpy as np
 
 from tinyde_hls.design.beats import pack_results
 from tinyde_hls.design.folder import Design
-from tinyde_hls.design.images import image_file, image_of, registers_of, with_image
+from tinyde_hls.design.table_images import image_file, image_of, registers_of, with_image
 from tinyde_hls.engines.batches import run_golden
 from tinyde_hls.golden import model as golden
 from tinyde_hls.hw_tests.jobs import DriverJob

@@ -50,7 +50,7 @@ module tde_control #(
   localparam int DesignIdAt = 'h20, CommitAt = 'h30, AppliedAt = 'h40;
   localparam int Rows = PIECES / 2, RowBits = $clog2(Rows);
 
-  logic write, read, reads_image, last_word, between, pending, sending, from_host, last_piece;
+  logic write, read, reads_image, last_word, between, offered, pending, sending, from_host, last_piece;
   logic [ADDRESS_BITS-1:0] address;
   logic [31:0] commit, applied, register, staged, initial_row;
   logic [15:0] in_flight;
@@ -60,9 +60,10 @@ module tde_control #(
   wire [31:0] at = 32'(address) & ~32'h3;
   wire in_image = at >= TABLES_OFFSET && at < TABLES_OFFSET + 4 * Rows;
   wire [RowBits-1:0] host_row = RowBits'(at >> 2);
-  wire closed = between && (pending || sending || |sent);
+  // A word that was offered must stay so: one reader of a fork may have taken it already.
+  wire closed = between && !offered && (pending || sending || |sent);
   wire moves = out_valid && out_ready;
-  wire starts = pending && between && in_flight == '0 && !sending && !write && !read;
+  wire starts = pending && closed && in_flight == '0 && !sending && !write && !read;
 
   assign out_valid = in_valid && !closed;
   assign in_ready = out_ready && !closed;
@@ -100,6 +101,7 @@ module tde_control #(
   assign load[40] = sent[1];
 
   always_ff @(posedge clk) begin
+    offered     <= rst_n && out_valid && !out_ready;
     fetched     <= piece;
     load[39:0]  <= {24'(fetched), fetched[0] ? row[31:16] : row[15:0]};
     reads_image <= in_image;

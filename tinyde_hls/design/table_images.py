@@ -71,7 +71,7 @@ def image_file(image: Array, registers: Registers) -> bytes:
     )
 
 
-def read_image(path: Path, design: Design) -> Array:
+def read_table_image(path: Path, design: Design) -> Array:
     registers = registers_of(design)
     try:
         with path.open("rb") as file:

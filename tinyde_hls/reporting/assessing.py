@@ -3,12 +3,11 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from tinyde_hls.commands.report import condensed_run
 from tinyde_hls.data import Dataset, Signature
 from tinyde_hls.ir.arrays import Array
 from tinyde_hls.reporting import metrics
 from tinyde_hls.reporting.comparison import per_sample, telling_score
-from tinyde_hls.reporting.condensing import Outputs
+from tinyde_hls.reporting.condensing import Outputs, condensed_run
 from tinyde_hls.reporting.quality import measure_quality
 
 
