@@ -60,6 +60,14 @@ def single_shot_latency(data: Path) -> Figures:
     return figures
 
 
+def reloadable(data: Path) -> Figures:
+    names = {"mnist_8": False, "mnist_8_reloadable": True}
+    return {
+        name: measured(name, _mnist(data), interval=5000, reloadable=flag)
+        for name, flag in names.items()
+    }
+
+
 def ecp5(data: Path) -> Figures:
     return measured("ecp5", _mnist(data), members=4, interval=10_000, device="ecp5-85k")
 
@@ -117,4 +125,4 @@ def _reduced(name: str) -> Measurement:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, [unrolled, pynq, single_shot_latency, ecp5, estimates])
+    run_parts(__doc__, [unrolled, pynq, single_shot_latency, ecp5, reloadable, estimates])

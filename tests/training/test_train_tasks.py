@@ -57,7 +57,9 @@ def outputs_of(model, x):
 def test_segmentation_learns_from_the_pixels_that_are_not_ignored(train, head, mode, classes):
     data = replace(MAPS, y=np.where(MAPS.y == 3, 3, np.minimum(MAPS.y, classes - 1)))
     model = train(data, options=replace(UNET, head=head), mode=mode, ignore_label=3, epochs=8)
-    expected = Signature((1, 6, 8), "segmentation", classes, map_shape=(6, 8), ignore_label=3)
+    expected = Signature(
+        (1, 6, 8), "segmentation", classes, map_shape=(6, 8), ignore_label=3, brightest=1
+    )
     assert Signature.of(model) == expected
     outputs = outputs_of(model, IMAGES[64:, None])
     assert np.mean(outputs["label"] == np.minimum(TRUTH[64:], classes - 1)) > 0.9
