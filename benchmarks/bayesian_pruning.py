@@ -21,7 +21,7 @@ from tinyde_hls.ir.counts import multiply_adds, parameters
 from tinyde_hls.reporting.metrics import auroc
 
 FOREIGN_IMAGES, SIMULATED_IMAGES = 2000, 100
-INTERVAL = 30_000  # the same for every design of the table, so that their areas compare
+INTERVAL = 100_000  # the same for every design of the table, so that their areas compare
 VGG = ("--arch", "vgg16", "--arch-args", '{"width": 0.125}')
 
 
@@ -42,12 +42,10 @@ def bayesian_on_pynq(data: Path) -> Figures:
 
 def three_ways(data: Path) -> Figures:
     ensemble, rows = _lenet(data, "ensemble", "--epochs", "1"), [data / "mnist/train.npz"]
-    cheap = ("--from", _pruned_lenet(data), "--M", 8, "--epochs", 1)
     models = {
         "pruned Bayesian": _pruned_lenet(data),
         "Tiny-DE": ensemble,
         "pruned Tiny-DE": _pruned(ensemble, rows, 0.9, "--rounds", 1),
-        "Tiny-DE of the pruned Bayesian": trained("lenet_of_means", "--data", *rows, *cheap),
     }
     return {
         name: _on_mnist(data, model) | measured(model.stem, model, interval=INTERVAL)
@@ -63,15 +61,8 @@ def bayesian_vgg(data: Path) -> Figures:
     return {name: _in_float(model, data / "cifar10/test.npz") for name, model in models.items()}
 
 
-def vgg_trained_on(data: Path) -> Figures:
-    """The control: as many more epochs as the pruning takes, with nothing removed."""
-    recipe = ("--data", *sorted(data.glob("cifar10/train_*.npz")), "--bayesian", "--M", 4)
-    model = trained("vgg_trained_on", *recipe, "--from", OUT / "vgg_bayesian.pt", "--epochs", 8)
-    return _in_float(model, data / "cifar10/test.npz")
-
-
 def cifar_beside_mnist(data: Path) -> Figures:
-    recipe = ("--arch", "lenet5", "--bayesian", "--M", 8, "--epochs", 3)
+    recipe = ("--arch", "lenet5", "--bayesian", "--M", 8, "--epochs", 2)
     on_cifar = trained("lenet_cifar", "--data", *sorted(data.glob("cifar10/train_*.npz")), *recipe)
     figures: Figures = {}
     for name, model in (("mnist", _lenet(data, "bayesian", "--bayesian")), ("cifar10", on_cifar)):
@@ -129,5 +120,5 @@ def _in_fixed_point(data: Path, model: Path) -> Figures:
 
 
 if __name__ == "__main__":
-    parts = [bayesian_lenet, bayesian_on_pynq, three_ways, bayesian_vgg, vgg_trained_on]
-    run_parts(__doc__, [*parts, cifar_beside_mnist])
+    parts = [bayesian_lenet, bayesian_on_pynq, three_ways, bayesian_vgg, cifar_beside_mnist]
+    run_parts(__doc__, parts)
