@@ -57,7 +57,10 @@ def bayesian_vgg(data: Path) -> Figures:
     rows = sorted(data.glob("cifar10/train_*.npz"))
     recipe = ("--data", *rows, "--bayesian", "--M", 4, "--epochs", 8)
     source = trained("vgg_bayesian", *recipe, *VGG)
-    models = {"whole": source, "pruned": _pruned(source, rows, 0.76, "--epochs", 1)}
+    pruned = _pruned(source, rows, 0.76, "--epochs", 1)
+    # The published share of parameters leaves more multiply-adds than the published network's.
+    further = _pruned(pruned, rows, 0.3, "--epochs", 1, "--rounds", 1)
+    models = {"whole": source, "pruned": pruned, "pruned further": further}
     return {name: _in_float(model, data / "cifar10/test.npz") for name, model in models.items()}
 
 

@@ -32,10 +32,13 @@ def histograms(scores: Mapping[str, tuple[Array, Array | None]], foreign: str) -
             if one is not None:
                 shares = np.histogram(np.maximum(one, low), edges)[0] / len(one)
                 axes.stairs(shares, edges, fill=True, alpha=0.55, color=color, label=label)
-        axes.set(xscale="log", xlabel=name, ylabel="Share of inputs")
-        axes.xaxis.set_major_locator(
-            LogLocator(subs=(1,) if high > 100 * low else (1, 2, 5), numticks=5)
-        )
+        axes.set(xlabel=name, ylabel="Share of inputs")
+        if high > 10 * low:
+            axes.set_xscale("log")
+            subs = (1,) if high > 100 * low else (1, 2, 5)
+            axes.xaxis.set_major_locator(LogLocator(subs=subs, numticks=5))
+        else:
+            axes.xaxis.set_major_locator(MaxNLocator(5))
         axes.xaxis.set_major_formatter("{x:g}")
         axes.minorticks_off()
         axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -117,7 +120,7 @@ def importances(layers: Sequence[Sequence[float]], threshold: float) -> bytes:
         places = number + np.linspace(-0.35, 0.35, len(values) + 2)[1:-1]
         axes.scatter(places, values, 7, np.where(values > threshold, BLUE, ORANGE), linewidths=0)
     axes.axhline(threshold, linestyle=":", color=GREY, label="Threshold")
-    axes.set(xlabel="Layer", ylabel="Importance of each filter", ylim=(0, None))
+    axes.set(xlabel="Layer", ylabel="Importance of each filter")
     axes.xaxis.set_major_locator(MaxNLocator(20, integer=True, min_n_ticks=1))
     return _svg(figure, legend_of=axes)
 
