@@ -8,7 +8,7 @@ from tinyde_hls.design.folder import open_design
 from tinyde_hls.engines.rtl_sources import rtl_sources
 from tinyde_hls.golden import model as golden
 from tinyde_hls.ir.int_graph import Dot
-from tinyde_hls.tools import verilator
+from tinyde_hls.tools import toolchain, verilator
 
 IMAGES = inputs((2, 9, 8))
 
@@ -51,6 +51,9 @@ def test_the_noise_follows_the_seed_and_the_count_but_not_the_batches(cnn, tmp_p
 def test_a_classifier_verifies_in_passes(cnn, tmp_path):
     design = open_design(tinyde_hls.generate(cnn, tmp_path, lanes=2, interval=150).path)
     verilator.lint(rtl_sources(design), design.top, "-DTDE_TRACE")
+    sources = [path.name for path in rtl_sources(design, with_probe=False)]
+    reading = ["-p", f"hierarchy -check -top {design.top}", "-f", "verilog -defer -sv", *sources]
+    toolchain.run([toolchain.require("yosys"), "-q", *reading], cwd=tmp_path / "rtl", what="Yosys")
     checks = tinyde_hls.verify(tmp_path, Dataset(IMAGES[:12] * 1.5)).checks
     assert [check.failure for check in checks] == [None] * 10
 

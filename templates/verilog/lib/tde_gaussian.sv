@@ -50,7 +50,7 @@ module tde_gaussian #(
   always_ff @(posedge clk) begin
     if (enable) begin
       address <= {octave, g_round[Rounds].low[3:0]};
-      value   <= negative ? -8'(magnitude) : 8'(magnitude);
+      value   <= negative ? -{1'b0, magnitude} : {1'b0, magnitude};
     end
   end
 endmodule
