@@ -55,12 +55,14 @@ def three_ways(data: Path) -> Figures:
 
 def bayesian_vgg(data: Path) -> Figures:
     rows = sorted(data.glob("cifar10/train_*.npz"))
-    recipe = ("--data", *rows, "--bayesian", "--M", 4, "--epochs", 8)
-    source = trained("vgg_bayesian", *recipe, *VGG)
-    pruned = _pruned(source, rows, 0.76, "--epochs", 1)
+    recipe = ("--data", *rows, "--bayesian", "--M", 4)
+    source = trained("vgg_bayesian", *recipe, *VGG, "--epochs", 24)
+    pruned = _pruned(source, rows, 0.76, "--epochs", 2)
     # The published share of parameters leaves more multiply-adds than the published network's.
-    further = _pruned(pruned, rows, 0.3, "--epochs", 1, "--rounds", 1)
-    models = {"whole": source, "pruned": pruned, "pruned further": further}
+    further = _pruned(pruned, rows, 0.3, "--epochs", 2, "--rounds", 1)
+    # Pruning trains for 24 epochs in all, which alone may add accuracy.
+    control = trained("vgg_control", *recipe, "--from", source, "--epochs", 24)
+    models = {"whole": source, "control": control, "pruned": pruned, "pruned further": further}
     return {name: _in_float(model, data / "cifar10/test.npz") for name, model in models.items()}
 
 
