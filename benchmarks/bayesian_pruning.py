@@ -44,6 +44,9 @@ def three_ways(data: Path) -> Figures:
     ensemble, rows = _lenet(data, "ensemble", "--epochs", "1"), [data / "mnist/train.npz"]
     models = {
         "pruned Bayesian": _pruned_lenet(data),
+        "Tiny-DE from its means": trained(
+            "lenet_means", "--from", _pruned_lenet(data), "--data", *rows, "--M", 8, "--epochs", 1
+        ),
         "Tiny-DE": ensemble,
         "pruned Tiny-DE": _pruned(ensemble, rows, 0.9, "--rounds", 1),
     }
@@ -57,12 +60,14 @@ def bayesian_vgg(data: Path) -> Figures:
     rows = sorted(data.glob("cifar10/train_*.npz"))
     recipe = ("--data", *rows, "--bayesian", "--M", 4)
     source = trained("vgg_bayesian", *recipe, *VGG, "--epochs", 24)
-    pruned = _pruned(source, rows, 0.76, "--epochs", 2)
-    # The published share of parameters leaves more multiply-adds than the published network's.
-    further = _pruned(pruned, rows, 0.3, "--epochs", 2, "--rounds", 1)
-    # Pruning trains for 24 epochs in all, which alone may add accuracy.
-    control = trained("vgg_control", *recipe, "--from", source, "--epochs", 24)
-    models = {"whole": source, "control": control, "pruned": pruned, "pruned further": further}
+    models = {
+        "whole": source,
+        # The published share of parameters leaves more multiply-adds than the published network's.
+        "ratio 0.76": _pruned(source, rows, 0.76, "--epochs", 2),
+        "ratio 0.9": _pruned(source, rows, 0.9, "--epochs", 2, name="smaller"),
+        # Pruning trains for 16 epochs in all, which alone may add accuracy.
+        "control": trained("vgg_control", *recipe, "--from", source, "--epochs", 16),
+    }
     return {name: _in_float(model, data / "cifar10/test.npz") for name, model in models.items()}
 
 
@@ -88,8 +93,10 @@ def _pruned_lenet(data: Path) -> Path:
     return _pruned(_lenet(data, "bayesian", "--bayesian"), [data / "mnist/train.npz"], 0.9)
 
 
-def _pruned(model: Path, rows: Sequence[Path], ratio: float, *options: object) -> Path:
-    output = model.with_stem(f"{model.stem}_pruned")
+def _pruned(
+    model: Path, rows: Sequence[Path], ratio: float, *options: object, name: str = "pruned"
+) -> Path:
+    output = model.with_stem(f"{model.stem}_{name}")
     if not output.exists():
         cli("prune", model, "--data", *rows, "--ratio", ratio, *options, "-o", output)
     return output
