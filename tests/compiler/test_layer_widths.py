@@ -9,9 +9,10 @@ from tinyde_hls import Dataset, InputError
 from tinyde_hls.cli.main import main
 from tinyde_hls.design.folder import open_design
 from tinyde_hls.frontend.checkpoint import read_checkpoint
+from tinyde_hls.ir.counts import products_by_layer
 from tinyde_hls.ir.formats import Range
 from tinyde_hls.ir.int_graph import Dot
-from tinyde_hls.quantize.search import narrowest_widths, products_by_layer
+from tinyde_hls.quantize.search import narrowest_widths
 
 
 def test_a_layers_width_is_that_of_its_weights_and_its_input(cnn_checkpoint, tmp_path):
