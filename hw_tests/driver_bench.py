@@ -2,6 +2,7 @@
 
 import json
 import runpy
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ from cocotb.triggers import ClockCycles
 
 from tinyde_hls.hw_tests.harness import Harness
 from tinyde_hls.hw_tests.jobs import DriverJob, read_job
+
+_BUFFERED_FRAMES = 4  # that a stalled design may hold beyond those of its latency
 
 
 class SimulatedTransport:
@@ -56,7 +59,8 @@ async def reload_in_mid_stream(dut: Any) -> None:
     harness, job, kernel = await _start(dut)
     offsets = json.loads(Path(job.folder, "interface.json").read_bytes())["registers"]["offsets"]
     frames, source, sink = kernel.pack(job.x), harness.sources["x"], harness.sinks["y"]
-    for index, word in enumerate(kernel.image_words(job.image)):
+    words = kernel.image_words(job.image)
+    for index, word in enumerate(words):
         await harness.write(offsets["tables"] + 4 * index, word)
 
     async def send_all() -> None:
@@ -72,14 +76,22 @@ async def reload_in_mid_stream(dut: Any) -> None:
     assert found[0] == old[0], "tables that were not committed took effect"
     # The commit comes while the pipeline is as full as it gets, and must wait for it to drain.
     sink.pause = True
-    await send_all()
-    await ClockCycles(harness.clock, job.interval // 2 + 3)
+    fillings = ceil((job.latency / job.interval + _BUFFERED_FRAMES) / len(frames))
+    for _ in range(fillings):
+        await send_all()
+    await ClockCycles(harness.clock, job.latency + job.interval // 2 + 3)
     await harness.write(offsets["commit"], 1)
+    # Room for the frame at the gate, and then a stall that would let an early copy finish.
+    sink.pause = False
+    await ClockCycles(harness.clock, job.interval + 2)
+    sink.pause = True
+    await ClockCycles(harness.clock, 2 * len(words) + 20)
     sink.pause = False
     await send_all()
-    found += [bytes((await harness.receive("y")).tdata) for _ in range(3 * len(frames) - 1)]
-    switch = next((n for n, result in enumerate(found) if result != (3 * old)[n]), len(found))
-    assert found[switch:] == (3 * new)[switch:], f"results from {switch} on mix old and new tables"
+    all_old, all_new = (fillings + 2) * old, (fillings + 2) * new
+    found += [bytes((await harness.receive("y")).tdata) for _ in all_old[1:]]
+    switch = next((n for n, result in enumerate(found) if result != all_old[n]), len(found))
+    assert found[switch:] == all_new[switch:], f"results from {switch} on mix old and new tables"
     assert found[-len(frames) :] == new, "frames that began after the commit had the old tables"
 
     await harness.reset()

@@ -38,6 +38,7 @@ class DriverJob:
     reloaded_results: Array
     reloaded_saturations: Array
     interval: int
+    latency: int
     patience: int
 
 

@@ -62,6 +62,7 @@ def driver_job(
         reloaded_results=pack_results(design.output_port, golden.run(after.graph, codes)),
         reloaded_saturations=np.array([*saturations(after.graph, codes).values()]),
         interval=design.interval,
+        latency=design.latency,
         patience=patience,
     )
 
