@@ -122,7 +122,7 @@ def test_norms_retrained_on_the_command_line_retune_a_design(tmp_path, monkeypat
     x, y = load_digits(return_X_y=True)
     monkeypatch.chdir(tmp_path)
     np.savez("clean.npz", x=x, y=y)
-    np.savez("drifted.npz", x=x * 0.5 + 3, y=y)
+    np.savez("drifted.npz", x=x * 0.4, y=y)
     for command in (
         "train --data clean.npz --arch mlp --M 3 --epochs 3 -o first.pt",
         "generate first.pt --reloadable",
@@ -135,6 +135,9 @@ def test_norms_retrained_on_the_command_line_retune_a_design(tmp_path, monkeypat
         for tables in (None, "tables.bin")
     )
     assert after > max(0.93, before + 0.03)
+    # Pixels that were always dark have a narrow range, and an offset takes them out of it.
+    with pytest.raises(InputError, match="beyond the input range"):
+        tinyde_hls.retune("build", "second.pt", "offset.bin", data=Dataset(x + 3))
 
 
 def changed(change):

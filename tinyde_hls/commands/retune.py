@@ -15,7 +15,7 @@ from tinyde_hls.frontend.merge import shared_difference
 from tinyde_hls.frontend.options import ModelOptions
 from tinyde_hls.ir.arrays import Codes, some_samples
 from tinyde_hls.ir.float_graph import Norm
-from tinyde_hls.ir.host import encode
+from tinyde_hls.ir.host import clipped_share, encode
 from tinyde_hls.ir.int_graph import IntGraph
 from tinyde_hls.ir.model import Model
 from tinyde_hls.ir.plain import digest
@@ -78,8 +78,14 @@ def retune(
         x = read_data_for(
             data or [], design.signature, target=target, labels="ignored", split="train"
         ).x
+    checked = some_samples(x, _CHECKED_ROWS)
+    if (clipped := clipped_share(design.graph.input, checked)) > _MOST_SATURATED:
+        raise InputError(
+            f"{clipped:.1%} of the sample's values are beyond the input range of {design.path}, "
+            "which tables cannot change. Generate a new design from this model."
+        )
     graph = refolded(design.graph, _named_as(old, new).graph)
-    codes = encode(graph.input, some_samples(x, _CHECKED_ROWS))
+    codes = encode(graph.input, checked)
     before, after = (_saturated(one, codes) for one in (design.graph, graph))
     layer = max(after, key=lambda name: after[name] - before[name])
     if after[layer] - before[layer] > _MOST_SATURATED:

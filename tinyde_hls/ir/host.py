@@ -10,11 +10,20 @@ from tinyde_hls.ir.units import members_in_user_units
 
 def encode(spec: Input, x: Array) -> Codes:
     """Input codes [samples, rows, columns, channels] for samples of ``spec.shape``."""
-    channels = as_reals(x).reshape(len(x), spec.shape[0], -1)
-    steps = np.floor((channels - spec.offset[:, None]) / spec.scale[:, None] + 0.5)
-    codes = np.clip(steps, spec.range.low, spec.range.high).astype(np.int64)
+    codes = np.clip(_steps(spec, x), spec.range.low, spec.range.high).astype(np.int64)
     tensor = spec.tensor
     return codes.reshape(len(x), tensor.channels, *tensor.size).transpose(0, 2, 3, 1)
+
+
+def clipped_share(spec: Input, x: Array) -> float:
+    """Of the values of ``x``, those that ``encode`` saturates."""
+    steps = _steps(spec, x)
+    return float(np.mean((steps < spec.range.low) | (steps > spec.range.high)))
+
+
+def _steps(spec: Input, x: Array) -> Array:
+    channels = as_reals(x).reshape(len(x), spec.shape[0], -1)
+    return np.asarray(np.floor((channels - spec.offset[:, None]) / spec.scale[:, None] + 0.5))
 
 
 def decode(graph: IntGraph, codes: dict[str, Codes]) -> dict[str, Array]:
