@@ -44,6 +44,7 @@ class Flag(StrEnum):
     BITS = auto()
     CALIBRATE = auto()
     CAPPED_L1 = auto()
+    CLOCK = auto()
     CONDUCTANCE_NOISE = auto()
     COST = auto()
     COVERAGE = auto()

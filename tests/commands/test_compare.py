@@ -80,7 +80,7 @@ def test_reports_on_different_data_are_refused(capsys):
         ("b12 b2 --max-regression lut", None, "not FIGURE=LIMIT"),
         ("b12 b2", "", "is damaged"),
         ("b12 b2", '{"format_version": 1}', "is damaged"),
-        ("b12 b2", '{"format_version": 2}', "later release"),
+        ("b12 b2", '{"format_version": 99}', "later release"),
     ],
 )
 def test_bad_input(command, report, message, folder, capsys):

@@ -29,7 +29,7 @@ def test_a_design_describes_itself_and_can_be_moved(design, tmp_path):
     assert (description["members"], description["lanes"], description["format_version"]) == (
         4,
         4,
-        2,
+        3,
     )
     assert description["estimate"].keys() == {"lut", "ff", "dsp", "bram18"}
     assert {"design.json", *description["files"]} == {p.as_posix() for p in contents(moved)}

@@ -225,4 +225,4 @@ def test_the_driver_needs_only_numpy(design):
     assert {name.split(".")[0] for name in loaded.split()} - sys.stdlib_module_names == {
         "tinyde_driver"
     }
-    assert json.loads((design / "host/interface.json").read_text())["format_version"] == 2
+    assert json.loads((design / "host/interface.json").read_text())["format_version"] == 3

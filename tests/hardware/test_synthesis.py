@@ -16,6 +16,8 @@ def test_a_design_takes_what_its_schedule_counts(cnn_checkpoint, tmp_path):
     assert result.usage["lut"] == pytest.approx(result.estimate["lut"], rel=0.2)
     assert result.usage["dsp"] == result.estimate["dsp"]
     assert result.usage["bram18"] == result.estimate["bram18"]
+    assert 1 < result.logic_delay_ns < 5 and result.critical_path
+    assert f"{result.logic_delay_ns:.2f} ns without routing" in result.summary()
 
 
 def test_an_ecp5_design_is_routed_and_a_broken_budget_fails(tmp_path, capsys):

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from tinyde_hls.backends.reload_chain import Chain
-from tinyde_hls.backends.rendering import TEMPLATES, kernel_parameters, render
+from tinyde_hls.backends.rendering import TEMPLATES, kernel_parameters, period_text, render
 from tinyde_hls.kernels.adders import Adder, AdderNetwork, Term
 from tinyde_hls.kernels.common.options import Flow
 from tinyde_hls.kernels.common.unit import Table
@@ -13,7 +13,6 @@ from tinyde_hls.schedule.records import Schedule, Stage
 from tinyde_hls.targets.area import ceil_log2
 from tinyde_hls.targets.families import XC7
 
-CLOCK_NS = 10
 DEFAULT_DEPTH = 2
 FIFO_STAGES = 2  # of a pipeline: one to read its input, and one to write its output
 MAX_INLINE_ENTRIES = 1 << 15  # g++ needs gigabytes for the initializers of a large network
@@ -52,7 +51,7 @@ def write_hls(schedule: Schedule, folder: Path) -> None:
         "depths": _depths(schedule),
         "fifos": schedule.fifos,
         "part": schedule.family.part or XC7.part,  # Vitis knows no Lattice part
-        "clock_ns": CLOCK_NS,
+        "clock_ns": period_text(schedule),
     }
     for table in filter(_has_own_file, schedule.tables):
         (folder / "tables").mkdir(exist_ok=True)

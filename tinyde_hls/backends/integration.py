@@ -3,13 +3,11 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tinyde_hls.backends.hls import CLOCK_NS
-from tinyde_hls.backends.rendering import TEMPLATES, bus_ports, render
+from tinyde_hls.backends.rendering import TEMPLATES, bus_ports, period_text, render
 from tinyde_hls.kernels.send import STATUS_BITS
 from tinyde_hls.schedule.records import Port, Schedule
 from tinyde_hls.targets.devices import DEVICES
 
-_CLOCK_MHZ = 1000 // CLOCK_NS
 _MEMORY_BITS = 64  # of the processor's port, which a DMA's memory side should fill
 
 
@@ -21,7 +19,8 @@ class _Board:
     pattern: str
     processor: str
     preset: str
-    settings: dict[str, int]
+    settings: dict[str, int | str]
+    clock_setting: str
     master: str
     slave: str
     memory_slave: str  # for a tiled design
@@ -35,7 +34,8 @@ _PYNQ = _Board(
     pattern="*:pynq-z2:*",
     processor="processing_system7",
     preset='make_external "FIXED_IO, DDR" apply_board_preset 1 Master Disable Slave Disable',
-    settings={"PCW_USE_S_AXI_HP0": 1, "PCW_FPGA0_PERIPHERAL_FREQMHZ": _CLOCK_MHZ},
+    settings={"PCW_USE_S_AXI_HP0": 1},
+    clock_setting="PCW_FPGA0_PERIPHERAL_FREQMHZ",
     master="M_AXI_GP0",
     slave="S_AXI_HP0",
     memory_slave="S_AXI_HP2",
@@ -49,7 +49,8 @@ _KRIA = _Board(
     processor="zynq_ultra_ps_e",
     preset="apply_board_preset 1",
     settings={"PSU__USE__M_AXI_GP0": 1, "PSU__USE__M_AXI_GP1": 0, "PSU__USE__S_AXI_GP2": 1}
-    | {"PSU__CRL_APB__PL0_REF_CTRL__FREQMHZ": _CLOCK_MHZ, "PSU__FPGA_PL1_ENABLE": 0},
+    | {"PSU__FPGA_PL1_ENABLE": 0},
+    clock_setting="PSU__CRL_APB__PL0_REF_CTRL__FREQMHZ",
     master="M_AXI_HPM0_FPD",
     slave="S_AXI_HP0_FPD",
     memory_slave="S_AXI_HP2_FPD",
@@ -69,8 +70,14 @@ def write_integration(schedule: Schedule, folder: Path) -> None:
     if part is not None:
         names = ("tinyde_ip.v", "package_ip.tcl", "block_design.tcl")
         rendered |= {f"vivado/{name}": f"integration/{name}" for name in names}
+    if schedule.family.clock_mhz:
+        name = "clock.lpf" if schedule.family.is_ecp5 else "clock.xdc"
+        rendered[f"constraints/{name}"] = f"integration/{name}"
     ports = _stream_ports("x", schedule.input_port) + _stream_ports("y", schedule.output_port)
     ports += bus_ports(schedule)
+    mhz = f"{schedule.family.constrained_mhz:g}"
+    if board := _BOARDS.get(part):
+        board = replace(board, settings=board.settings | {board.clock_setting: mhz})
     values = {
         "sources": (folder / "rtl/files.f").read_text().split(),
         "ports": ports,
@@ -79,8 +86,9 @@ def write_integration(schedule: Schedule, folder: Path) -> None:
         "write_bits": max(schedule.output_port.beat_bits, _MEMORY_BITS),
         "status_bits": STATUS_BITS,
         "part": part,
-        "board": _BOARDS.get(part),
-        "clock_mhz": _CLOCK_MHZ,
+        "board": board,
+        "clock_mhz": mhz,
+        "clock_ns": period_text(schedule),
     }
     texts = {name: render(f"{own}.j2", schedule, {}, **values) for name, own in rendered.items()}
     texts["host/tinyde_driver.py"] = (TEMPLATES / "host/tinyde_driver.py").read_text()

@@ -114,3 +114,8 @@ def quoted(name: str) -> str:
 def _caption(stage: Stage) -> str:
     facts = [stage.summary, f"{stage.cycles} cycles" * (stage.layer != ARRAY)]
     return f"Layer {quoted(stage.layer)}, {stage.kernel.module}: {'; '.join(filter(None, facts))}."
+
+
+def period_text(schedule: Schedule) -> str:
+    """The clock's period in nanoseconds, rounded down to the tools' picoseconds."""
+    return f"{1_000_000 // schedule.family.constrained_mhz / 1000:.7g}"

@@ -12,7 +12,6 @@ from tinyde_hls.backends.rendering import TEMPLATES, TOP, bus_ports, kernel_para
 from tinyde_hls.kernels.common.unit import Table, Unit
 from tinyde_hls.kernels.fifo import Fifo
 from tinyde_hls.schedule.records import Schedule, Stage, Stream
-from tinyde_hls.targets.families import ECP5
 
 LIBRARY = TEMPLATES / "verilog" / "lib"
 TILED_LIBRARY = TEMPLATES / "verilog" / "tiled"
@@ -45,7 +44,7 @@ def write_verilog(schedule: Schedule, folder: Path) -> None:
     texts[f"{TOP}.sv"] = render("verilog/top.sv.j2", schedule, filters, fifos=schedule.fifos)
     library = library_closure("".join(texts.values()))
     texts = {name: library_file(name).read_text() for name in library} | texts
-    if schedule.family == ECP5:
+    if schedule.family.is_ecp5:
         texts = {_DEFINES: "`define TDE_SPLIT_PRODUCTS\n"} | texts
     folder.mkdir()
     for name, text in texts.items():

@@ -131,6 +131,7 @@ def _generate(parser: argparse.ArgumentParser) -> None:
     add("--interval", type=int, metavar="CYCLES", help="the most cycles between inputs")
     devices = "pynq-z2, kv260, zcu104, ecp5-85k, or a budget such as xc7,lut=9000,dsp=40,bram18=50"
     add("--device", metavar="NAME", help=f"the fastest design that fits {devices}")
+    add("--clock", type=float, metavar="MHZ", help="to pipeline for, and for the constraints")
     add("--outputs", choices=("summary", "all"), help="all adds each member's raw output")
     add("--coverage", type=float, metavar="SHARE", help="flag all but this share of inputs")
     add("--reject-on", metavar="SCORE", help="default: entropy, or variance in regression")

@@ -42,6 +42,7 @@ from tinyde_hls.schedule.plan import check_folding, plan
 from tinyde_hls.schedule.records import HEAD
 from tinyde_hls.targets.area import RESOURCE_NAMES
 from tinyde_hls.targets.devices import parse_device
+from tinyde_hls.targets.families import check_clock
 from tinyde_hls.training.cost import check_cost, check_within
 
 _log = logging.getLogger("tinyde_hls")
@@ -140,6 +141,7 @@ def generate(
     style: str | None = None,
     interval: int | None = None,
     device: str | None = None,
+    clock: float | None = None,
     outputs: str = "summary",
     coverage: float | None = None,
     reject_on: str | None = None,
@@ -154,6 +156,7 @@ def generate(
     network's multiply-adds. A failure leaves ``output`` as it was.
 
     Without a ``style`` it is folded, or tiled where no folded design fits ``device``.
+    ``clock``, in MHz, sets the depth of the pipelines and the project files' constraints.
 
     Fixed point is compared with float. Without ``bits``, the few roundings that need it get more
     than 8. A loss is logged as a warning, and one beyond ``max_loss`` raises ``LossError``.
@@ -168,6 +171,7 @@ def generate(
     request = Request(bits, dict(layer_bits), dict(max_loss), reloadable)
     check_coverage(coverage, reject_on)
     check_cost(cost)
+    check_clock(clock)
     check_choice("--outputs", outputs, ("summary", "all"))
     check_choice("--style", style or "folded", ("folded", "unrolled", "tiled"))
     budget = None if device is None else parse_device(device)
@@ -230,7 +234,11 @@ def generate(
             graph, samples if unseen is None else unseen, coverage, reject_on or source.score
         )
     planned = partial(
-        plan, unrolled=style == "unrolled", device=settings.device, all_outputs=outputs == "all"
+        plan,
+        unrolled=style == "unrolled",
+        device=settings.device,
+        all_outputs=outputs == "all",
+        clock_mhz=clock,
     )
 
     def lowered(bits: int | None, members: int) -> IntGraph:

@@ -21,7 +21,7 @@ from tinyde_hls.tools import nextpnr, toolchain, yosys
 
 _log = logging.getLogger("tinyde_hls")
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,23 @@ class Synthesis:
     estimate_family: str
     device: dict[str, Any] | None  # the budget, if the design has one in this family
     clock_mhz: float | None  # by nextpnr
+    wanted_mhz: float | None = None  # the design's --clock, if it is made for this family
+    logic_delay_ns: float | None = None  # by Yosys on xc7, without routing
+    critical_path: tuple[str, ...] = ()  # the named signals of that path
+    ultra_rams: int = 0
 
     @property
     def ok(self) -> bool:
-        """False if the design exceeds its device."""
+        """False if the design exceeds its device, or is routed and misses its clock."""
+        return self._fits and not self._is_too_slow
+
+    @property
+    def _fits(self) -> bool:
         return not self.device or all(n <= self.device[name] for name, n in self.usage.items())
+
+    @property
+    def _is_too_slow(self) -> bool:
+        return bool(self.clock_mhz and self.wanted_mhz and self.clock_mhz < self.wanted_mhz)
 
     def table(self) -> Table:
         columns = {f"Yosys, {self.family}": self.usage}
@@ -52,15 +64,27 @@ class Synthesis:
         lines = []
         if self.clock_mhz is not None:
             lines.append(f"nextpnr reaches {self.clock_mhz:.1f} MHz on an ECP5-85K, speed grade 6.")
+        if self._is_too_slow:
+            lines.append(f"That misses the design's {self.wanted_mhz:g} MHz.")
+        if self.logic_delay_ns is not None:
+            start = f", from {self.critical_path[0]}" if self.critical_path else ""
+            lines.append(f"The logic delay is {self.logic_delay_ns:.2f} ns without routing{start}.")
+            if self.wanted_mhz:
+                left = 1000 / self.wanted_mhz - self.logic_delay_ns
+                room = f"{left:.2f} ns" if left > 0 else "no time"
+                lines.append(f"At {self.wanted_mhz:g} MHz that leaves {room} for routing.")
+        if self.ultra_rams:
+            lines.append(f"It also takes {self.ultra_rams} UltraRAMs.")
         if self.device:
-            lines.append(f"It {'fits' if self.ok else 'does not fit'} {self.device['name']}.")
+            lines.append(f"It {'fits' if self._fits else 'does not fit'} {self.device['name']}.")
         return "\n".join(lines)
 
 
 def synth(folder: File, *, family: str | None = None, route: bool = True) -> Synthesis:
     """Synthesize a design's Verilog with Yosys, and write ``synth.json`` in its folder.
 
-    For the family "ecp5" it is also placed and routed, unless ``route`` is false.
+    For the family "xc7" it gives the logic delay. For "ecp5" it is also placed and routed, unless
+    ``route`` is false.
     """
     design = open_design(folder)
     family = family or design.family
@@ -75,18 +99,19 @@ def synth(folder: File, *, family: str | None = None, route: bool = True) -> Syn
     with tempfile.TemporaryDirectory() as scratch:
         netlist = Path(scratch, "netlist.json") if route and family == ECP5.name else None
         _log.info("Synthesizing for %s; this takes minutes", family)
-        usage = yosys.synthesize(sources, design.top, design.path / "rtl", family, netlist)
+        mapped = yosys.map_design(sources, design.top, design.path / "rtl", family, netlist)
         result = Synthesis(
             family=family,
-            usage=usage,
             estimate=design.estimate,
             estimate_family=design.family,
             device=device,
             clock_mhz=None,
+            wanted_mhz=design.clock_mhz if family == design.family else None,
+            **asdict(mapped),
         )
         _write(result, design.path, sha256)  # now, in case routing fails
         room = DEVICES["ecp5-85k"].budget.counts()
-        if netlist and any(usage[name] > room[name] for name in usage):
+        if netlist and any(count > room[name] for name, count in mapped.usage.items()):
             _log.info("It is too large to place on an ECP5-85K")
         elif netlist:
             _log.info("Placing and routing")

@@ -24,7 +24,7 @@ from tinyde_hls.targets.area import Area
 from tinyde_hls.targets.devices import Device
 
 FORMAT = "tinyde-hls design"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,7 @@ def describe(
         "layer_bits": settings.layer_bits,
         "style": settings.style,
         "family": schedule.family.name,
+        "clock_mhz": schedule.family.clock_mhz,
         "device": device and {"name": device.name, **device.budget.counts()},
         "interval_cycles": schedule.interval,
         "latency_cycles": latencies[schedule.stages[-1].name],

@@ -85,6 +85,7 @@ class Design:
     registers: Registers | None
     image: Array | None = None  # the tables that were loaded in place of the generated ones
     external: External | None = None
+    clock_mhz: float | None = None  # what `generate` was asked for
 
     @property
     def patience(self) -> int:
@@ -185,6 +186,7 @@ def open_design(folder: str | os.PathLike[str]) -> Design:
             samples=samples,
             registers=description["registers"] and _registers(description["registers"]),
             external=_external(description["memory"]) if description["style"] == "tiled" else None,
+            clock_mhz=(clock := description.get("clock_mhz")) and float(clock),
         )
         _check_agreement(design)
     except DAMAGE as error:

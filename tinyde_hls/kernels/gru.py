@@ -8,7 +8,6 @@ from tinyde_hls.kernels.common.options import Layer, Option
 from tinyde_hls.kernels.common.recurrence import LoopUnit, loop_options
 from tinyde_hls.kernels.common.unit import Table
 from tinyde_hls.targets.area import Area, AreaModel
-from tinyde_hls.targets.families import ECP5
 
 
 class GruUnit(LoopUnit, kw_only=True):
@@ -21,7 +20,7 @@ class GruUnit(LoopUnit, kw_only=True):
         bits, fit = self.fraction_bits + 2, model.fit
         products = model.multiplier(self.recalled_bits, bits) + model.multiplier(bits + 1, bits)
         rest = model.gates(fit.gru_cell_luts, fit.gru_cell_ffs)
-        if model.family == ECP5:  # it has no shift registers in LUTs for the cell's long delays
+        if model.family.is_ecp5:  # it has no shift registers in LUTs for the cell's long delays
             rest += Area(ff=7 * self.recalled_bits + 10 * (self.term_bits + bits - 1))
         cell = self.sigmoid.area(model, bits - 1) * 3 + products + rest
         return self.area_with(model, cell, bits) + model.rom(self.folds, self.bias_bits)

@@ -15,7 +15,7 @@ from tinyde_hls.kernels.common.unit import SPARE_WORDS
 from tinyde_hls.kernels.fifo import Fifo
 from tinyde_hls.kernels.slots import Slots
 from tinyde_hls.schedule.records import Stage
-from tinyde_hls.targets.families import ECP5, Family
+from tinyde_hls.targets.families import Family
 
 
 def size_fifos(stages: Sequence[Stage], family: Family) -> dict[str, Fifo]:
@@ -25,7 +25,7 @@ def size_fifos(stages: Sequence[Stage], family: Family) -> dict[str, Fifo]:
         ports = stage.inputs | stage.outputs
         depths.update({ports[port].name: depth for port, depth in stage.buffering.bursts.items()})
         # An ECP5 is too slow to stall several large stages at once, and a FIFO registers its ready.
-        if family == ECP5 and stage.buffering.slow_to_stall:
+        if family.is_ecp5 and stage.buffering.slow_to_stall:
             depths.update({stream.name: SPARE_WORDS for stream in stage.outputs.values()})
     slots = stages[-2]
     if isinstance(slots.kernel, Slots) and slots.kernel.total_beats == 1:

@@ -43,6 +43,7 @@ def plan(
     tiled: bool | None = False,
     device: Device | None = None,
     all_outputs: bool = False,
+    clock_mhz: float | None = None,
     smaller: Iterable[Smaller] = (),
 ) -> Schedule:
     """With a device, what is left open is chosen for the shortest interval that fits it.
@@ -52,9 +53,15 @@ def plan(
     """
     check_folding(graph.members, lanes, interval)
     request = Request(
-        lanes=lanes, interval=interval, unrolled=unrolled, device=device, all_outputs=all_outputs
+        lanes=lanes,
+        interval=interval,
+        unrolled=unrolled,
+        tiled=bool(tiled),
+        device=device,
+        all_outputs=all_outputs,
+        clock_mhz=clock_mhz,
     )
-    request, may_tile = replace(request, tiled=bool(tiled)), tiled is None and device is not None
+    may_tile = tiled is None and device is not None
     try:
         schedule = _plan(graph, request)
     except Unmet as unmet:
@@ -84,8 +91,9 @@ def _mention_tiled(graph: IntGraph, request: Request, to_beat: int) -> None:
 def _plan(graph: IntGraph, request: Request) -> Schedule:
     if request.tiled:
         return tiled_schedule(graph, request)
-    lanes, interval, device = request.lanes, request.interval, request.device
-    family = device.family if device else XC7
+    lanes, interval = request.lanes, request.interval
+    device = request.device and request.device.at(request.clock_mhz)
+    family = device.family if device else replace(XC7, clock_mhz=request.clock_mhz)
     style = unrolled_style(graph, family) if request.unrolled else folded_style(graph)
     if device is not None:
         counts = divisors(graph.members) if lanes is None else [lanes]

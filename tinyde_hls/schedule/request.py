@@ -15,6 +15,7 @@ class Request:
     device: Device | None
     all_outputs: bool
     tiled: bool = False
+    clock_mhz: float | None = None
 
 
 class Unmet(InputError):

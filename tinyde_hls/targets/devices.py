@@ -32,6 +32,9 @@ class Device:
         lut, ff, dsp, bram18 = (self.budget.lut / max(n, 1) for n in astuple(self.budget))
         return Area(lut, ff / 2, dsp, bram18)
 
+    def at(self, clock_mhz: float | None) -> "Device":
+        return replace(self, family=replace(self.family, clock_mhz=clock_mhz))
+
 
 DEVICES = {
     device.name: device

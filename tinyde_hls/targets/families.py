@@ -2,7 +2,11 @@
 
 from dataclasses import dataclass
 
+from tinyde_hls.errors import Flag, InputError
+
 DSP_NARROW_BITS = 18
+_DEFAULT_MHZ = 100
+_LEAST_MHZ, _MOST_MHZ = 1, 1000
 
 
 @dataclass(frozen=True)
@@ -10,9 +14,26 @@ class Family:
     name: str
     dsp_wide_bits: int  # signed, like the narrow port
     part: str | None  # for the Vitis project files
+    clock_mhz: float | None = None  # what the pipelines are to be deep enough for, if one was asked
+
+    @property
+    def is_ecp5(self) -> bool:
+        return self.name == "ecp5"
+
+    @property
+    def constrained_mhz(self) -> float:
+        """The clock of the project files."""
+        return self.clock_mhz or _DEFAULT_MHZ
 
 
 XC7 = Family("xc7", 25, "xc7z020clg400-1")
 XCUP = Family("xcup", 27, "xck26-sfvc784-2LV-c")
 ECP5 = Family("ecp5", 18, None)
 FAMILIES = {family.name: family for family in (XC7, XCUP, ECP5)}
+
+
+def check_clock(mhz: float | None) -> None:
+    if mhz is not None and not _LEAST_MHZ <= mhz <= _MOST_MHZ:
+        raise InputError(
+            f"{Flag.CLOCK} is {mhz:g}; it must be from {_LEAST_MHZ} to {_MOST_MHZ}, in MHz."
+        )

@@ -1,9 +1,11 @@
-"""Synthesizes a design's Verilog, and counts what it uses."""
+"""Synthesizes a design's Verilog, counts what it uses, and finds its slowest path."""
 
 import json
+import re
 import shutil
 import tempfile
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from tinyde_hls.tools import toolchain
@@ -13,6 +15,7 @@ _COMMANDS = {
     "xcup": "synth_xilinx -family xcup -flatten -noiopad",
     "ecp5": "synth_ecp5",
 }
+_READ_DELAYS = "read_verilog -lib -specify -overwrite +/xilinx/cells_sim.v"
 # LUT RAM, shift registers and the ECP5's carry cells take LUTs too.
 _WEIGHTS = {
     "lut": {
@@ -30,22 +33,48 @@ _WEIGHTS = {
 }
 
 
+@dataclass(frozen=True)
+class Mapped:
+    usage: dict[str, int]
+    ultra_rams: int
+    logic_delay_ns: float | None = None  # the slowest path's cells alone, without routing
+    critical_path: tuple[str, ...] = ()  # those of its signals that have names, from its start
+
+
 def synthesize(
     sources: Sequence[str], top: str, folder: Path, family: str = "xc7", netlist: Path | None = None
 ) -> dict[str, int]:
     """The count of each resource. ``sources`` and the .mem files are in ``folder``."""
+    return map_design(sources, top, folder, family, netlist).usage
+
+
+def map_design(
+    sources: Sequence[str], top: str, folder: Path, family: str, netlist: Path | None = None
+) -> Mapped:
+    """With the logic delay on xc7, the only family whose cells have delays in Yosys."""
     with tempfile.TemporaryDirectory() as scratch:
         # The sources go on the command line, as in the script their names could be commands.
         script = f'{_COMMANDS[family]} -top {top}; tee -q -o "{scratch}/cells.json" stat -json'
         if netlist:
             script += f'; write_json "{scratch}/netlist.json"'
+        if is_timed := family == "xc7":
+            script += f'; {_READ_DELAYS}; tee -q -o "{scratch}/sta.txt" sta'
         reading = ("-f", "verilog -defer -sv", *(f"./{source}" for source in sources))
         command = [toolchain.require("yosys"), "-q", "-p", script, *reading]
         toolchain.run(command, cwd=folder, what="Synthesis")
-        report = json.loads(Path(scratch, "cells.json").read_text())
+        cells = json.loads(Path(scratch, "cells.json").read_text())["design"]["num_cells_by_type"]
         if netlist:
             shutil.move(Path(scratch, "netlist.json"), netlist)
-    return count_resources(report["design"]["num_cells_by_type"])
+        timing = slowest_path(Path(scratch, "sta.txt").read_text()) if is_timed else ()
+    return Mapped(count_resources(cells), cells.get("URAM288", 0), *timing)
+
+
+def slowest_path(report: str) -> tuple[float | None, tuple[str, ...]]:
+    """From `sta`, which lists the path backwards: cells with their times, and signals between."""
+    latest = re.search(r"^Latest arrival time in .* is (\d+):$", report, re.MULTILINE)
+    signals = re.findall(r"^ +\\(.+)$", report, re.MULTILINE)
+    names = (name.replace(" ", "") for name in signals if not name.endswith("clk"))
+    return latest and int(latest[1]) / 1000, tuple(names)[::-1]
 
 
 def count_resources(cells: dict[str, int]) -> dict[str, int]:

@@ -28,7 +28,7 @@ def tiled_schedule(graph: IntGraph, request: Request) -> Schedule:
             f"{Flag.STYLE} tiled has its tables in the memory image, which can always be "
             f"replaced. Drop {Flag.RELOADABLE}."
         )
-    device = request.device or _DEFAULT_DEVICE
+    device = (request.device or _DEFAULT_DEVICE).at(request.clock_mhz)
     most_lanes = MOST_LANES if request.device or request.interval else _DEFAULT_LANES
     trials: list[Trial] = []
     refusal = None

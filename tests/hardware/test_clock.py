@@ -1,0 +1,59 @@
+"""`--clock` reaches every file that names a clock, and `synth` holds a design to it."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+import tinyde_hls
+from tinyde_hls import InputError
+from tinyde_hls.commands.synth import Synthesis
+from tinyde_hls.tools.yosys import slowest_path
+
+
+@pytest.mark.parametrize("style", ["folded", "tiled"])
+def test_the_project_files_have_the_clock(cnn_checkpoint, tmp_path, style):
+    facts = tinyde_hls.generate(cnn_checkpoint, tmp_path, clock=150, style=style).description
+    assert facts["clock_mhz"] == 150
+    assert "create_clock -period 6.666\n" in (tmp_path / "hls/run_hls.tcl").read_text()
+    assert "clock=6.666ns" in (tmp_path / "hls/hls_config.cfg").read_text()
+    assert "-period 6.666 [get_ports ap_clk]" in (tmp_path / "constraints/clock.xdc").read_text()
+    assert "FREQMHZ 150\n" in (tmp_path / "vivado/block_design.tcl").read_text()
+
+
+def test_an_ecp5_gets_its_own_constraint_and_a_later_design_drops_it(cnn_checkpoint, tmp_path):
+    tinyde_hls.generate(cnn_checkpoint, tmp_path, clock=62.5, device="ecp5-85k", interval=999)
+    assert 'PORT "ap_clk" 62.5 MHZ;' in (tmp_path / "constraints/clock.lpf").read_text()
+    tinyde_hls.generate(cnn_checkpoint, tmp_path)
+    assert not list(tmp_path.glob("constraints/*"))
+    assert json.loads((tmp_path / "design.json").read_text())["clock_mhz"] is None
+    assert "create_clock -period 10\n" in (tmp_path / "hls/run_hls.tcl").read_text()
+
+
+@pytest.mark.parametrize("clock", [0, -5, 100e6, float("nan")])
+def test_a_clock_in_no_part_s_range_is_refused(clock, tmp_path):
+    with pytest.raises(InputError, match=r"--clock .* in MHz"):
+        tinyde_hls.generate("unread.pt", tmp_path, clock=clock)
+
+
+def test_a_routed_design_must_meet_its_clock():
+    routed = Synthesis("ecp5", {}, {}, "ecp5", None, clock_mhz=99.0)
+    assert routed.ok and replace(routed, wanted_mhz=99).ok
+    missed = replace(routed, wanted_mhz=100)
+    assert not missed.ok and "misses the design's 100 MHz" in missed.summary()
+
+
+def test_the_slowest_path_is_read_from_its_start():
+    report = r"""Latest arrival time in 'top' is 1684:
+    1684 $mul$1105 (DSP48E1.B)
+           \u_dot.sum [3]
+     637 $abc$2526 (LUT3.I1->O)
+           $abc$2522$aiger$o6
+     520 $abc$2525 (LUT3.I1->O)
+           \u_dot.held [0]
+     399 $slice$1554 (FDRE.C->Q)
+           \u_dot.clk
+      96 $execute$2347 (BUFG.I->O)
+       0   \clk (<primary input>)
+"""
+    assert slowest_path(report) == (1.684, ("u_dot.held[0]", "u_dot.sum[3]"))
