@@ -48,8 +48,12 @@ _KRIA = _Board(
     pattern="*:kv260_som:*",
     processor="zynq_ultra_ps_e",
     preset="apply_board_preset 1",
-    settings={"PSU__USE__M_AXI_GP0": 1, "PSU__USE__M_AXI_GP1": 0, "PSU__USE__S_AXI_GP2": 1}
-    | {"PSU__FPGA_PL1_ENABLE": 0},
+    settings={
+        "PSU__USE__M_AXI_GP0": 1,
+        "PSU__USE__M_AXI_GP1": 0,
+        "PSU__USE__S_AXI_GP2": 1,
+        "PSU__FPGA_PL1_ENABLE": 0,
+    },
     clock_setting="PSU__CRL_APB__PL0_REF_CTRL__FREQMHZ",
     master="M_AXI_HPM0_FPD",
     slave="S_AXI_HP0_FPD",
