@@ -1,7 +1,7 @@
 """Lints and builds library modules, and runs the benches on them.
 
 A case is a test with the mark ``module("tde_name")`` that calls ``bench.streams``,
-``bench.pipeline``, ``bench.logic`` or ``bench.own``.
+``bench.pipeline``, ``bench.logic``, ``bench.cycles`` or ``bench.own``.
 """
 
 import re
@@ -83,6 +83,14 @@ class Bench:
     def logic(self, parameters, inputs, outputs):
         """For a module without a clock."""
         self._run("pipeline_bench.logic", PipelineJob(inputs, outputs, 0, "", {}), parameters, ())
+
+    def cycles(self, parameters, inputs, outputs):
+        """Each port's value in each cycle from a reset on."""
+        values = (
+            {port: [*map(int, signal)] for port, signal in ports.items()}
+            for ports in (inputs, outputs)
+        )
+        self._run("pipeline_bench.cycles", PipelineJob(*values, 0, "", {}), parameters, ())
 
     def own(self, test, parameters, *, tables=()):
         """For a module with a bench of its own, which knows the parameters."""

@@ -42,6 +42,21 @@ async def logic(dut: Any) -> None:
         _Bench(dut, job).check("no clock", step)
 
 
+@cocotb.test()
+async def cycles(dut: Any) -> None:
+    job = read_module_job(PipelineJob)
+    Clock(dut.clk, PERIOD_NS, "ns").start(start_high=False)
+    dut.rst_n.value = 0
+    await RisingEdge(dut.clk)
+    dut.rst_n.value = 1
+    for cycle in range(max(map(len, job.outputs.values()))):
+        for port, values in job.inputs.items():
+            dut[port].value = values[cycle]
+        await FallingEdge(dut.clk)
+        _Bench(dut, job).check("from the reset", cycle)
+        await RisingEdge(dut.clk)
+
+
 class _Bench:
     """Writes and reads at falling edges, half a cycle away from the module's own."""
 

@@ -14,6 +14,8 @@ from tinyde_hls.kernels.narrow import Narrow
 from tinyde_hls.kernels.pick import pick_step
 from tinyde_hls.kernels.repeat import Repeat
 from tinyde_hls.kernels.select import Select
+from tinyde_hls.kernels.slice import Slice
+from tinyde_hls.kernels.valve import Valve
 from tinyde_hls.kernels.widen import Widen
 
 FRAMES = 4
@@ -30,6 +32,42 @@ def test_fifo(bench, generator):
         {"out_data": words},
         frames=FRAMES,
         capacity=5 + 1,
+    )
+
+
+@pytest.mark.module("tde_slice")
+@pytest.mark.parametrize(("backward", "forward"), [(True, False), (False, True), (True, True)])
+def test_slice(bench, generator, backward, forward):
+    words = pack(draw(generator, CODES, (FRAMES, 15)), BITS)
+    bench.streams(
+        Slice(width=BITS, backward=backward, forward=forward),
+        {"in_data": words},
+        {"out_data": words},
+        frames=FRAMES,
+        capacity=backward + forward,
+    )
+
+
+@pytest.mark.module("tde_valve")
+@pytest.mark.parametrize(("group", "period"), [(1, 2), (3, 7)])
+def test_valve(bench, generator, group, period):
+    cycles = 600
+    room, offered, taken = (generator.random(cycles) < 0.85 for _ in range(3))
+    room[:50] = offered[:50] = taken[:50] = True
+    is_open, moves = [], []
+    for cycle in range(cycles):
+        ends_group = len(moves) % group == group - 1
+        early = ends_group and len(moves) >= group and cycle < moves[-group] + period
+        is_open.append((cycle == 0 or room[cycle - 1]) and not early)
+        moves += [cycle] * int(is_open[-1] and offered[cycle] and taken[cycle])
+    valve = Valve(group, period)
+    for span in range(1, 30):
+        most = (np.searchsorted(moves, np.add(moves, span)) - np.arange(len(moves))).max()
+        assert most <= valve.most_words(span)
+    bench.cycles(
+        valve,
+        {"room": room, "in_valid": offered, "out_ready": taken},
+        {"in_ready": taken & is_open, "out_valid": offered & is_open},
     )
 
 

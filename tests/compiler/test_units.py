@@ -22,6 +22,6 @@ def test_a_module_holds_one_whole_unit_with_its_verilog_and_its_cpp(name):
     ]
     units = [kind for kind in own if isinstance(kind, type) and issubclass(kind, Unit)]
     assert sum(not unit.__abstractmethods__ for unit in units) == 1
-    # The adders' Verilog is generated, and a FIFO in C++ is only a stream's depth.
+    # The adders' Verilog is generated, and Vitis builds its own flow control.
     assert (TEMPLATES / "verilog" / "lib" / f"tde_{name}.sv").exists() == (name != "adders")
-    assert bool(re.search(rf"\bvoid {name}\(", CPP)) == (name != "fifo")
+    assert bool(re.search(rf"\bvoid {name}\(", CPP)) == (name not in ("fifo", "slice", "valve"))

@@ -5,7 +5,7 @@ from functools import cached_property
 from math import ceil
 from typing import NamedTuple
 
-from tinyde_hls.kernels.common.unit import Steady, Tableless
+from tinyde_hls.kernels.common.unit import Handshake, Steady, Tableless
 from tinyde_hls.targets.area import Area, AreaModel
 
 ADDERS_PER_CYCLE = 5  # in a row, between two registers
@@ -89,6 +89,7 @@ class Adders(Steady, Tableless):
     out_bits: int
     lowest_code: int  # which tde_digits took off the inputs
     network: AdderNetwork
+    handshake = Handshake.PIPELINE
 
     @property
     def latency(self) -> int:

@@ -6,7 +6,7 @@ import numpy as np
 
 from tinyde_hls.ir.int_graph import Clamp
 from tinyde_hls.kernels.common.options import Layer, Option, divisors
-from tinyde_hls.kernels.common.unit import Steady, Table
+from tinyde_hls.kernels.common.unit import Handshake, Steady, Table
 from tinyde_hls.targets.area import Area, AreaModel
 
 
@@ -18,6 +18,7 @@ class ClampUnit(Steady, kw_only=True):
     in_signed: bool
     out_bits: int
     latency = 2
+    handshake = Handshake.PIPELINE
 
     def area(self, model: AreaModel) -> Area:
         bit = model.gates(model.fit.clamp_luts_per_bit, self.latency)

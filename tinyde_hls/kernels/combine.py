@@ -7,7 +7,7 @@ import numpy as np
 from tinyde_hls.ir.arrays import Codes
 from tinyde_hls.ir.int_graph import Combine
 from tinyde_hls.kernels.common.options import Flow, Layer, Option, Step, divisors
-from tinyde_hls.kernels.common.unit import Steady, Tableless
+from tinyde_hls.kernels.common.unit import Handshake, Steady, Tableless
 from tinyde_hls.targets.area import Area, AreaModel
 
 
@@ -21,6 +21,7 @@ class CombineUnit(Steady, Tableless, kw_only=True):
     multiplies: bool
     first_shift: int
     latency = 2
+    handshake = Handshake.PIPELINE
 
     def send_times(self, arrivals: list[Codes], words: int) -> Codes:
         return np.maximum(*arrivals)

@@ -1,6 +1,6 @@
 """Makes an unrolled layer's inputs unsigned, and sends them a digit at a time."""
 
-from tinyde_hls.kernels.common.unit import Buffering, Steady, Tableless
+from tinyde_hls.kernels.common.unit import Buffering, Handshake, Steady, Tableless
 from tinyde_hls.targets.area import Area, AreaModel
 
 
@@ -10,6 +10,11 @@ class Digits(Steady, Tableless):
     signed: bool
     digits: int
     digit_bits: int
+    handshake = Handshake.PIPELINE
+
+    @property
+    def burst(self) -> int:
+        return self.digits
 
     @property
     def latency(self) -> int:

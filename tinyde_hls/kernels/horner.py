@@ -4,7 +4,7 @@ import numpy as np
 
 from tinyde_hls.ir.int_graph import Dot
 from tinyde_hls.kernels.adders import Adders
-from tinyde_hls.kernels.common.unit import Steady, Table
+from tinyde_hls.kernels.common.unit import Handshake, Steady, Table
 from tinyde_hls.targets.area import Area, AreaModel
 
 
@@ -17,6 +17,7 @@ class Horner(Steady, kw_only=True):
     digit_bits: int
     adders: Adders | None = None  # the unit before it, on which its table depends
     latency = 0
+    handshake = Handshake.PIPELINE
 
     @staticmethod
     def after(adders: Adders, *, bits: int, digits: int) -> "Horner":

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tinyde_hls.ir.int_graph import Lookup
 from tinyde_hls.kernels.common.curves import CurveShape
 from tinyde_hls.kernels.common.options import Layer, Option, divisors
-from tinyde_hls.kernels.common.unit import Steady, Table
+from tinyde_hls.kernels.common.unit import Handshake, Steady, Table
 from tinyde_hls.targets.area import Area, AreaModel
 
 
@@ -15,6 +15,7 @@ class LookupUnit(Steady):
     in_signed: bool
     out_bits: int
     curve: CurveShape
+    handshake = Handshake.PIPELINE
 
     @property
     def latency(self) -> int:

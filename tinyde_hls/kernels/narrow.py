@@ -1,6 +1,6 @@
 """Splits each word into several, lane by lane."""
 
-from tinyde_hls.kernels.common.unit import Buffering, Steady, Tableless
+from tinyde_hls.kernels.common.unit import Buffering, Handshake, Steady, Tableless
 from tinyde_hls.targets.area import Area, AreaModel
 
 
@@ -9,6 +9,11 @@ class Narrow(Steady, Tableless):
     lane_bits: int
     ratio: int
     latency = 1
+    handshake = Handshake.PIPELINE
+
+    @property
+    def burst(self) -> int:
+        return self.ratio
 
     def buffering(self, words: int) -> Buffering:
         return Buffering(lag=1 / words)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from tinyde_hls.kernels.common.options import Flow, Step
-from tinyde_hls.kernels.common.unit import Steady, Tableless
+from tinyde_hls.kernels.common.unit import Handshake, Steady, Tableless
 from tinyde_hls.targets.area import Area, AreaModel
 
 
@@ -15,6 +15,7 @@ class Pick(Steady, Tableless, kw_only=True):
     tail: int
     bits: int
     latency = 1
+    handshake = Handshake.PIPELINE
 
     def area(self, model: AreaModel) -> Area:
         return Area(ff=(self.items + self.tail) * self.bits)

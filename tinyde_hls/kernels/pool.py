@@ -6,7 +6,7 @@ from itertools import product
 from tinyde_hls.ir.arrays import Codes
 from tinyde_hls.ir.int_graph import Pool
 from tinyde_hls.kernels.common.options import Flow, Layer, Option, Step, divisors
-from tinyde_hls.kernels.common.unit import Buffering, Steady, Tableless
+from tinyde_hls.kernels.common.unit import Buffering, Handshake, Steady, Tableless
 from tinyde_hls.kernels.window import line_buffer, tiles
 from tinyde_hls.targets.area import Area, AreaModel, ceil_log2
 
@@ -20,6 +20,11 @@ class PoolUnit(Steady, Tableless, kw_only=True):
     bits: int
     signed: bool
     out_bits: int
+    handshake = Handshake.PIPELINE
+
+    @property
+    def burst(self) -> int:
+        return self.folds
 
     @property
     def latency(self) -> int:

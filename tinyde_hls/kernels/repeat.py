@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from tinyde_hls.ir.window import Pair, Window
 from tinyde_hls.kernels.common.options import Flow, Step
-from tinyde_hls.kernels.common.unit import Buffering, Steady, Tableless
+from tinyde_hls.kernels.common.unit import Buffering, Handshake, Steady, Tableless
 from tinyde_hls.kernels.window import line_buffer
 from tinyde_hls.targets.area import Area, AreaModel
 
@@ -13,6 +13,11 @@ class Repeat(Steady, Tableless):
     width: int
     times: int
     latency = 1
+    handshake = Handshake.PIPELINE
+
+    @property
+    def burst(self) -> int:
+        return self.times
 
     def buffering(self, words: int) -> Buffering:
         return Buffering(lag=1 / words)

@@ -10,7 +10,7 @@ from tinyde_hls.kernels.combine import combine_step
 from tinyde_hls.kernels.common.curves import CurveShape
 from tinyde_hls.kernels.common.members import in_turns, to_passes
 from tinyde_hls.kernels.common.options import Layer, Option, divisors
-from tinyde_hls.kernels.common.unit import Steady, Table
+from tinyde_hls.kernels.common.unit import Handshake, Steady, Table
 from tinyde_hls.targets.area import Area, AreaModel
 
 QUANTILES_TABLE = Table("quantiles", QUANTILES[:, None], NOISE.range.bits - 1, signed=False)
@@ -32,6 +32,7 @@ class SampleUnit(Steady, kw_only=True):
     key: int
     root: CurveShape
     latency = 11
+    handshake = Handshake.PIPELINE
 
     def area(self, model: AreaModel) -> Area:
         mean = self.root.area(model, self.deviation_bits)

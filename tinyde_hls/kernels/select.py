@@ -1,6 +1,6 @@
 """Keeps another part of the lanes in each repeat of a vector, which turns lanes into passes."""
 
-from tinyde_hls.kernels.common.unit import Steady, Tableless
+from tinyde_hls.kernels.common.unit import Handshake, Steady, Tableless
 from tinyde_hls.targets.area import Area, AreaModel
 
 
@@ -9,6 +9,7 @@ class Select(Steady, Tableless):
     part_bits: int
     words: int
     latency = 1
+    handshake = Handshake.PIPELINE
 
     def area(self, model: AreaModel) -> Area:
         return model.multiplexer(self.parts, self.part_bits) + Area(ff=self.part_bits)

@@ -10,7 +10,7 @@ from tinyde_hls.ir.heads import ClassHead
 from tinyde_hls.kernels.common.curves import CurveShape
 from tinyde_hls.kernels.common.options import Flow, Step
 from tinyde_hls.kernels.common.timing import paced
-from tinyde_hls.kernels.common.unit import Buffering, Table, Unit
+from tinyde_hls.kernels.common.unit import Buffering, Handshake, Table, Unit
 from tinyde_hls.targets.area import Area, AreaModel, ceil_log2
 
 
@@ -24,6 +24,11 @@ class Softmax(Unit, kw_only=True):
     reciprocal: CurveShape
     fraction_bits: int = PROBABILITY_BITS
     busy_cycles = 0
+    handshake = Handshake.PIPELINE
+
+    @property
+    def burst(self) -> int:
+        return self.folds
 
     @property
     def latency(self) -> int:

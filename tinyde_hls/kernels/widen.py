@@ -1,6 +1,6 @@
 """Joins several words into one, lane by lane."""
 
-from tinyde_hls.kernels.common.unit import Steady, Tableless
+from tinyde_hls.kernels.common.unit import Handshake, Steady, Tableless
 from tinyde_hls.targets.area import Area, AreaModel
 
 
@@ -9,6 +9,7 @@ class Widen(Steady, Tableless):
     lane_bits: int
     ratio: int
     latency = 1
+    handshake = Handshake.PIPELINE
 
     def area(self, model: AreaModel) -> Area:
         return Area(ff=self.lanes * self.lane_bits * self.ratio)

@@ -11,7 +11,7 @@ from tinyde_hls.ir.arrays import Codes
 from tinyde_hls.ir.window import Pair, Window
 from tinyde_hls.kernels.common.options import Flow, divisors
 from tinyde_hls.kernels.common.timing import Pace, paced, ring_words, steady_pace
-from tinyde_hls.kernels.common.unit import Buffering, Stores, Tableless
+from tinyde_hls.kernels.common.unit import Buffering, Handshake, Stores, Tableless
 from tinyde_hls.targets.area import Area, AreaModel, ceil_log2
 
 _MOST_TIMED_WORDS = 1 << 22  # of a frame; more are timed in runs, to save memory
@@ -42,6 +42,7 @@ class LineBuffer(Stores, Tableless, kw_only=True):
     window: Window = field(compare=False)  # from which the parameters above were taken
     latency = 4
     busy_cycles = 0
+    handshake = Handshake.REGISTERED
 
     @property
     def taps(self) -> int:

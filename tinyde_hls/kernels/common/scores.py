@@ -1,7 +1,7 @@
 """What the two heads share: they add up the passes, and send their scores during the last one."""
 
 from tinyde_hls.ir.arrays import Codes
-from tinyde_hls.kernels.common.unit import Buffering, Unit
+from tinyde_hls.kernels.common.unit import Buffering, Handshake, Unit
 
 
 class Scores(Unit):
@@ -10,6 +10,11 @@ class Scores(Unit):
     items: int
     folds: int
     busy_cycles = 0
+    handshake = Handshake.PIPELINE
+
+    @property
+    def burst(self) -> int:
+        return self.folds
 
     @property
     def members(self) -> int:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from typing import Any, dataclass_transform
 
 from tinyde_hls.ir.arrays import Codes
@@ -30,6 +31,16 @@ class Buffering:
     slow_to_stall: bool = False  # its ready signal drives so much logic that it limits the clock
 
 
+class Handshake(Enum):
+    """How a unit's input ready comes about."""
+
+    CHAINED = auto()  # it may follow its output's ready within a cycle
+    REGISTERED = auto()  # it follows only the unit's registers
+    # As CHAINED, but with its output always ready, each result leaves after a fixed delay, and the
+    # unit makes an input wait only while it sends more words than it took.
+    PIPELINE = auto()
+
+
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
 class Unit(ABC):
     """Each subclass becomes a frozen dataclass, so that the schedule can compare and cache it.
@@ -38,6 +49,7 @@ class Unit(ABC):
     """
 
     reloadable = False
+    handshake = Handshake.CHAINED
     side_ports: tuple[str, ...] = ()  # of its Verilog, besides the clock, reset and streams
 
     def __init_subclass__(cls, kw_only: bool = False) -> None:
@@ -72,6 +84,11 @@ class Unit(ABC):
     @abstractmethod
     def tables(self, op: Any, /) -> list[Table]:
         """The constants of the operator that it computes, in the order that it reads them."""
+
+    @property
+    def burst(self) -> int:
+        """The words of a pipeline that belong together, and may leave in successive cycles."""
+        return 1
 
     def alternatives(self) -> Iterator["Unit"]:
         """The unit built from other resources, with the same words and no longer a latency."""
