@@ -69,6 +69,13 @@ def map_design(
     return Mapped(count_resources(cells), cells.get("URAM288", 0), *timing)
 
 
+def flatten(netlist: Path, flat: str) -> None:
+    """Writes the netlist again, beside it, with the modules that synthesis kept apart dissolved."""
+    script = "setattr -unset keep_hierarchy; flatten -noscopeinfo; opt_clean"
+    command = [toolchain.require("yosys"), "-q", "-p", script, "-o", flat, netlist.name]
+    toolchain.run(command, cwd=netlist.parent, what="Flattening the netlist")
+
+
 def slowest_path(report: str) -> tuple[float | None, tuple[str, ...]]:
     """From `sta`, which lists the path backwards: cells with their times, and signals between."""
     latest = re.search(r"^Latest arrival time in .* is (\d+):$", report, re.MULTILINE)
