@@ -10,11 +10,11 @@ from tinyde_hls.ir.formats import Range
 from tinyde_hls.ir.int_graph import Dot
 from tinyde_hls.ir.window import Pair, Window
 from tinyde_hls.kernels.common.options import MAX_WORD_ITEMS, Flow, Layer, Option, Step, divisors
-from tinyde_hls.kernels.common.unit import Buffering, Steady, Stores, Table, Unit
+from tinyde_hls.kernels.common.unit import Handshake, Steady, Stores, Table, Unit
 from tinyde_hls.kernels.repeat import repeat_step
 from tinyde_hls.kernels.window import line_buffer, tiles
 from tinyde_hls.targets.area import Area, AreaModel, ceil_log2
-from tinyde_hls.targets.families import DSP_NARROW_BITS, ECP5, Family
+from tinyde_hls.targets.families import DSP_NARROW_BITS, Family
 
 _NARROW_BITS = 2  # a product with such an operand is one adder, and never gets a DSP
 
@@ -78,13 +78,11 @@ class Products(Stores, kw_only=True):
 
 class DotUnit(Products, Steady, kw_only=True):
     bipolar: bool = False  # every weight is -1 or 1, so only its sign is stored
+    handshake = Handshake.PIPELINE
 
     @property
     def stored_bits(self) -> int:
         return 1 if self.bipolar else self.weight_bits
-
-    def buffering(self, words: int) -> Buffering:
-        return Buffering(slow_to_stall=True)
 
     def tables(self, op: Dot) -> list[Table]:
         (rows, columns), tile = op.window.size, self.tile
@@ -161,6 +159,6 @@ def dot_unit(
         pair_lanes=xs == 2,
         pair_outputs=ws == 2,
         in_luts=is_narrow,
-        distant=family == ECP5,
+        distant=family.is_ecp5,
         tile=tile,
     )

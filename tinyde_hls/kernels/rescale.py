@@ -11,7 +11,7 @@ from tinyde_hls.ir.formats import GUARD_BITS, Range
 from tinyde_hls.ir.int_graph import Clamp, Rescale
 from tinyde_hls.kernels.common.members import in_turns, to_passes
 from tinyde_hls.kernels.common.options import Layer, Option, divisors
-from tinyde_hls.kernels.common.unit import Reloads, Steady, Table
+from tinyde_hls.kernels.common.unit import Handshake, Reloads, Steady, Table
 from tinyde_hls.targets.area import Area, AreaModel
 
 HALF_STEP = 1 << GUARD_BITS - 1  # the stored shifts include it, so that truncating rounds
@@ -60,6 +60,7 @@ class RescaleUnit(Reloads, Steady, kw_only=True):
     counts_high: bool = False
     clamp: Clamp | None = field(default=None, compare=False)  # that the bounds stand in for
     side_ports = ("load", "saturations")
+    handshake = Handshake.PIPELINE
 
     @property
     def layout(self) -> Layout:
