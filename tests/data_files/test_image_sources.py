@@ -203,3 +203,12 @@ def test_a_transparent_picture_is_refused_and_an_opaque_one_is_named_in_results(
     model = tinyde_hls.train(Dataset(GREY, LABELS), tmp_path / "m.pt", arch="mlp", members=1)
     tinyde_hls.predict(model, picture, tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text().splitlines()[1].startswith(f"{picture},")
+
+
+def test_a_picture_keeps_its_channels_where_both_orders_have_one_shape(tmp_path):
+    pixels = np.arange(27, dtype=np.uint8).reshape(3, 3, 3)
+    Image.fromarray(pixels).save(tmp_path / "one.png")
+    signature = Signature((3, 3, 3), "classification", 2, channels_last=True)
+    for source in (tmp_path, Dataset(pixels[None])):
+        found = read_data_for(source, signature, labels="ignored").x
+        assert np.array_equal(found[0], np.moveaxis(pixels, -1, 0))

@@ -110,7 +110,7 @@ def read_data_for(
                 named = named_labels(source, [*signature.by_output()])
                 y = joined_labels(dataset, named, signature, origin, required=labels == "required")
                 dataset = replace(dataset, y=y, class_names=None)
-        if signature.channels_last:
+        if signature.channels_last and not _is_pictures(source):
             dataset = from_channels_last(dataset, signature.input_shape)
         x = fit_shape(dataset, signature.input_shape, source=origin.name).x
         x = at_model_scale(x, signature, origin)
@@ -168,6 +168,15 @@ def _is_table(path: Path) -> bool:
     is_download = is_cifar(path) or (not path.is_dir() and mnist_images(path, "train"))
     return not (
         path.suffix.lower() in ARRAY_SUFFIXES or is_picture(path) or path.is_dir() or is_download
+    )
+
+
+def _is_pictures(source: Path | Dataset) -> bool:
+    """Their reader puts the channels first, which a shape such as 3 by 3 by 3 would not show."""
+    return (
+        isinstance(source, Path)
+        and not _is_table(source)
+        and (source.is_dir() or is_picture(source))
     )
 
 
