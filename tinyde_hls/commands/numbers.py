@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from tinyde_hls.data import Dataset, Signature
 from tinyde_hls.engines.batches import run_golden
 from tinyde_hls.engines.floats import run_float
@@ -73,7 +75,7 @@ def choose_numbers(
     lowered, errors = numbers.lowered, numbers.errors
     is_widened = not (request.bits or request.layer_bits)
     unfit = None
-    if kept is not None:
+    if kept is not None and not np.array_equal(kept, dataset.x):
         unfit = advice.unfit_data_warning(reference_on(model, kept), lowered, errors)
     found = (
         unfit or advice.scale_warning(model, whole, len(dataset.x)),
