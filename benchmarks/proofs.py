@@ -32,7 +32,7 @@ LARGER: list[tuple[str, dict[str, int]]] = [
 
 _HELPERS = ("any_reset.sv", "any_source.sv", "checked_stream.sv")
 _SECONDS = 600
-# The Verilog of a RAM gives the old word in the cycle that writes it. Its contract promises nothing.
+# A RAM's Verilog gives the old word in the cycle that writes it. Its contract promises nothing.
 _COLLISION = {
     "tde_ram.sv": ("<= words[read_at]", "<= write && write_at == read_at ? 'x : words[read_at]")
 }

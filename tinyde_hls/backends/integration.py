@@ -1,5 +1,6 @@
 """Writes what takes a design into a system: the host driver, and FuseSoC, Vivado and CI files."""
 
+import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -7,6 +8,8 @@ from tinyde_hls.backends.rendering import TEMPLATES, bus_ports, period_text, ren
 from tinyde_hls.kernels.send import STATUS_BITS
 from tinyde_hls.schedule.records import Port, Schedule
 from tinyde_hls.targets.devices import DEVICES
+
+_log = logging.getLogger("tinyde_hls")
 
 _MEMORY_BITS = 64  # of the processor's port, which a DMA's memory side should fill
 
@@ -63,7 +66,7 @@ _KRIA = _Board(
     oldest_vivado="2021.2",
 )
 _ZCU104 = replace(_KRIA, name="zcu104", pattern="*:zcu104:*", oldest_vivado="2020.2")
-_BOARDS = {DEVICES[board.name].family.part: board for board in (_PYNQ, _KRIA, _ZCU104)}
+_BOARDS = {str(DEVICES[one.name].family.part).lower(): one for one in (_PYNQ, _KRIA, _ZCU104)}
 
 
 def write_integration(schedule: Schedule, folder: Path) -> None:
@@ -80,8 +83,11 @@ def write_integration(schedule: Schedule, folder: Path) -> None:
     ports = _stream_ports("x", schedule.input_port) + _stream_ports("y", schedule.output_port)
     ports += bus_ports(schedule)
     mhz = f"{schedule.family.constrained_mhz:g}"
-    if board := _BOARDS.get(part):
+    if board := _BOARDS.get(str(part).lower()):
         board = replace(board, settings=board.settings | {board.clock_setting: mhz})
+    elif part is not None:
+        _log.info("No known board has the part %s, so there is an IP but no block design", part)
+        rendered["vivado/block_design.tcl"] = "integration/no_block_design.tcl"
     values = {
         "sources": (folder / "rtl/files.f").read_text().split(),
         "ports": ports,
@@ -91,6 +97,7 @@ def write_integration(schedule: Schedule, folder: Path) -> None:
         "status_bits": STATUS_BITS,
         "part": part,
         "board": board,
+        "boards": [one.name for one in _BOARDS.values()],
         "clock_mhz": mhz,
         "clock_ns": period_text(schedule),
     }

@@ -1,7 +1,7 @@
 """Makes a design's names its own, so that two designs can share a project or a program.
 
-The libraries and templates spell every global name of theirs with ``tde`` or ``tinyde`` in front, or
-declare it in a generated C++ file. So the written files are renamed by those two rules, and a new
+The libraries and templates spell every global name with ``tde`` or ``tinyde`` in front, or declare
+it in a generated C++ file. So the written files are renamed by those two rules, and a new
 module, macro or table needs no entry here.
 """
 

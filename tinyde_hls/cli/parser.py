@@ -132,6 +132,8 @@ def _generate(parser: argparse.ArgumentParser) -> None:
     devices = "pynq-z2, kv260, zcu104, ecp5-85k, or a budget such as xc7,lut=9000,dsp=40,bram18=50"
     add("--device", metavar="NAME", help=f"the fastest design that fits {devices}")
     add("--clock", type=float, metavar="MHZ", help="to pipeline for, and for the constraints")
+    add("--part", metavar="PART", help="the AMD part for Vitis and Vivado, as in xc7a100tcsg324-1")
+    add("--name", metavar="NAME", help="the prefix of all modules, symbols and memory files")
     add("--outputs", choices=("summary", "all"), help="all adds each member's raw output")
     add("--coverage", type=float, metavar="SHARE", help="flag all but this share of inputs")
     add("--reject-on", metavar="SCORE", help="default: entropy, or variance in regression")

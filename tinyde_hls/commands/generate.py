@@ -13,6 +13,7 @@ from rich.box import SIMPLE_HEAD
 from rich.table import Column, Table
 from rich.text import Text
 
+from tinyde_hls.backends.naming import check_name
 from tinyde_hls.commands.arguments import File, Files, as_paths, check_choice, check_seed
 from tinyde_hls.commands.ensembling import with_more_members
 from tinyde_hls.commands.numbers import DEFAULT_BITS, Request, accuracy_summary, choose_numbers
@@ -43,6 +44,7 @@ from tinyde_hls.schedule.records import HEAD
 from tinyde_hls.targets.area import RESOURCE_NAMES
 from tinyde_hls.targets.devices import parse_device
 from tinyde_hls.targets.families import check_clock
+from tinyde_hls.targets.parts import part_family
 from tinyde_hls.training.cost import check_cost, check_within
 
 _log = logging.getLogger("tinyde_hls")
@@ -142,6 +144,8 @@ def generate(
     interval: int | None = None,
     device: str | None = None,
     clock: float | None = None,
+    part: str | None = None,
+    name: str | None = None,
     outputs: str = "summary",
     coverage: float | None = None,
     reject_on: str | None = None,
@@ -157,6 +161,8 @@ def generate(
 
     Without a ``style`` it is folded, or tiled where no folded design fits ``device``.
     ``clock``, in MHz, sets the depth of the pipelines and the project files' constraints.
+    ``part`` is the AMD part in those files, and sets the family where no ``device`` does.
+    With a ``name``, the design's modules, symbols and memory files are its own.
 
     Fixed point is compared with float. Without ``bits``, the few roundings that need it get more
     than 8. A loss is logged as a warning, and one beyond ``max_loss`` raises ``LossError``.
@@ -175,6 +181,9 @@ def generate(
     check_choice("--outputs", outputs, ("summary", "all"))
     check_choice("--style", style or "folded", ("folded", "unrolled", "tiled"))
     budget = None if device is None else parse_device(device)
+    chip = None if part is None else part_family(part, budget)
+    if name is not None:
+        check_name(name)
     if members is not None:
         check_member_count(members)
     replaceable_files(folder)
@@ -182,7 +191,12 @@ def generate(
     source = load_model(paths, options or ModelOptions(), data=data, target=target)
     files = tuple({"name": path.name, "sha256": file_sha256(path)} for path in paths)
     settings = Settings(
-        bits or DEFAULT_BITS, style or "folded", budget, dict(request.layer_bits), sources=files
+        bits or DEFAULT_BITS,
+        style or "folded",
+        budget,
+        dict(request.layer_bits),
+        sources=files,
+        name=name,
     )
     members = members or source.graph.members
     check_folding(members, lanes, interval)
@@ -239,6 +253,7 @@ def generate(
         device=settings.device,
         all_outputs=outputs == "all",
         clock_mhz=clock,
+        part=chip,
     )
 
     def lowered(bits: int | None, members: int) -> IntGraph:

@@ -8,6 +8,7 @@ from functools import reduce
 from importlib.metadata import version
 from typing import Any
 
+from tinyde_hls.backends.naming import own_name
 from tinyde_hls.backends.rendering import TOP
 from tinyde_hls.data import Signature
 from tinyde_hls.ir.formats import Format, Range
@@ -36,6 +37,7 @@ class Settings:
     device: Device | None
     layer_bits: dict[str, int] = field(default_factory=dict)
     sources: tuple[dict[str, str | None], ...] = ()  # each model file's name and sha256
+    name: str | None = None
 
 
 def width_span(description: dict[str, Any]) -> str:
@@ -53,13 +55,15 @@ def describe(
         "format_version": FORMAT_VERSION,
         "generator": f"tinyde-hls {version('tinyde-hls')}",
         "sources": list(settings.sources),
-        "top": TOP,
+        "name": settings.name,
+        "top": own_name(settings.name, TOP),
         "members": schedule.members,
         "lanes": schedule.lanes,
         "bits": settings.bits,
         "layer_bits": settings.layer_bits,
         "style": settings.style,
         "family": schedule.family.name,
+        "part": schedule.family.part,
         "clock_mhz": schedule.family.clock_mhz,
         "device": device and {"name": device.name, **device.budget.counts()},
         "interval_cycles": schedule.interval,
@@ -81,7 +85,8 @@ def describe(
             if s.tensor is not None
         ],
         "tables": [
-            {"name": table.name, "layer": stage.layer, "bits": table.bits, "signed": table.signed}
+            {"name": own_name(settings.name, table.name), "layer": stage.layer}
+            | {"bits": table.bits, "signed": table.signed}
             for stage in schedule.stages
             for table in stage.tables.values()
         ],

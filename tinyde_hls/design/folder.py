@@ -11,6 +11,7 @@ import numpy as np
 
 from tinyde_hls.backends.hls import write_hls
 from tinyde_hls.backends.integration import write_integration
+from tinyde_hls.backends.naming import own_name, rename
 from tinyde_hls.backends.verilog import write_verilog
 from tinyde_hls.data import Signature
 from tinyde_hls.data.array_files import ARRAY_DAMAGE, stored_archive
@@ -86,6 +87,7 @@ class Design:
     image: Array | None = None  # the tables that were loaded in place of the generated ones
     external: External | None = None
     clock_mhz: float | None = None  # what `generate` was asked for
+    name: str | None = None  # see backends/naming.py
 
     @property
     def patience(self) -> int:
@@ -112,9 +114,13 @@ def write_design(
     expected = pack_results(schedule.output_port, golden.run(graph, samples))
     expected.tofile(folder / "hls" / "expected.bin")
     write_graph(graph, folder / _GRAPH)
-    tables: dict[str, Any] = {table.name: compact(table.rows) for table in schedule.tables}
+    tables: dict[str, Any] = {
+        own_name(settings.name, table.name): compact(table.rows) for table in schedule.tables
+    }
     np.savez(folder / _REFERENCE, samples=compact(samples), **tables)
     write_integration(schedule, folder)
+    if settings.name:
+        rename(folder, settings.name, {table.name for table in schedule.tables})
     description = describe(graph, schedule, signature, settings) | accuracy
     interface = {part: description[part] for part in _HOST_PARTS}
     if schedule.external:
@@ -187,6 +193,7 @@ def open_design(folder: str | os.PathLike[str]) -> Design:
             registers=description["registers"] and _registers(description["registers"]),
             external=_external(description["memory"]) if description["style"] == "tiled" else None,
             clock_mhz=(clock := description.get("clock_mhz")) and float(clock),
+            name=(name := description.get("name")) and str(name),
         )
         _check_agreement(design)
     except DAMAGE as error:

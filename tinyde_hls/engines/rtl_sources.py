@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from tinyde_hls.backends.naming import own_name
 from tinyde_hls.backends.verilog import PROBE
 from tinyde_hls.design.folder import Design
 from tinyde_hls.errors import Flag, InputError
@@ -51,7 +52,8 @@ def rtl_sources(design: Design, *, with_probe: bool = True) -> list[Path]:
     """Only simulation needs the probe module."""
     folder = design.path / "rtl"
     require_files(folder, ["files.f", *(f"{table.name}.mem" for table in design.tables)])
-    return require_files(folder, [PROBE] * with_probe + (folder / "files.f").read_text().split())
+    probe = [own_name(design.name, PROBE)] * with_probe
+    return require_files(folder, probe + (folder / "files.f").read_text().split())
 
 
 def require_files(folder: Path, names: list[str]) -> list[Path]:

@@ -61,8 +61,8 @@ class Adviser:
             yield f"{Flag.STYLE} tiled", replace(request, tiled=True)
 
     def _devices(self) -> Iterator[tuple[str, Request]]:
-        """Those of the same maker, the smallest first."""
-        given = self._request.device
+        """Those of the same maker, the smallest first. None is another choice for a named part."""
+        given = None if self._request.part else self._request.device
         for device in DEVICES.values():
             if given and (device.family.part is None) == (given.family.part is None):
                 yield f"{Flag.DEVICE} {device.name}", replace(self._request, device=device)

@@ -19,7 +19,7 @@ from tinyde_hls.schedule.tiled.style import FEWEST_CYCLES, tiled_schedule
 from tinyde_hls.schedule.unrolled.style import unrolled_style
 from tinyde_hls.targets.area import TYPICAL_PRICES
 from tinyde_hls.targets.devices import Device
-from tinyde_hls.targets.families import XC7
+from tinyde_hls.targets.families import XC7, Family
 
 _log = logging.getLogger("tinyde_hls")
 
@@ -44,6 +44,7 @@ def plan(
     device: Device | None = None,
     all_outputs: bool = False,
     clock_mhz: float | None = None,
+    part: Family | None = None,
     smaller: Iterable[Smaller] = (),
 ) -> Schedule:
     """With a device, what is left open is chosen for the shortest interval that fits it.
@@ -57,9 +58,10 @@ def plan(
         interval=interval,
         unrolled=unrolled,
         tiled=bool(tiled),
-        device=device,
+        device=device and replace(device, family=part or device.family),
         all_outputs=all_outputs,
         clock_mhz=clock_mhz,
+        part=part,
     )
     may_tile = tiled is None and device is not None
     try:
@@ -93,7 +95,7 @@ def _plan(graph: IntGraph, request: Request) -> Schedule:
         return tiled_schedule(graph, request)
     lanes, interval = request.lanes, request.interval
     device = request.device and request.device.at(request.clock_mhz)
-    family = device.family if device else replace(XC7, clock_mhz=request.clock_mhz)
+    family = device.family if device else replace(request.part or XC7, clock_mhz=request.clock_mhz)
     style = unrolled_style(graph, family) if request.unrolled else folded_style(graph)
     if device is not None:
         counts = divisors(graph.members) if lanes is None else [lanes]

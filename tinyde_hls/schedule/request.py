@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from tinyde_hls.errors import InputError
 from tinyde_hls.targets.devices import Device
+from tinyde_hls.targets.families import Family
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +17,7 @@ class Request:
     all_outputs: bool
     tiled: bool = False
     clock_mhz: float | None = None
+    part: Family | None = None  # the family with the very part, if the user has named one
 
 
 class Unmet(InputError):

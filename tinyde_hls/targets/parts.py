@@ -20,8 +20,8 @@ def part_family(part: str, device: Device | None) -> Family:
     family, die = _parsed(part)
     if device and device.family.name != family.name:
         raise InputError(
-            f"{Flag.PART} {part} is of the family {family.name}, and {Flag.DEVICE} {device.name} of "
-            f"{device.family.name}. Drop one of them."
+            f"{Flag.PART} {part} is of the family {family.name}, and {Flag.DEVICE} {device.name} "
+            f"of {device.family.name}. Drop one of them."
         )
     if device and device.name.split(",")[0] in DEVICES:
         own = _parsed(str(device.family.part))[1]
@@ -39,6 +39,6 @@ def _parsed(part: str) -> tuple[Family, str]:
         if found := re.fullmatch(pattern, part, re.IGNORECASE | re.ASCII):
             return family, found["die"].lower()
     raise InputError(
-        f"{Flag.PART} {part[:80]!r} is no 7-series, UltraScale or UltraScale+ part. Give it as Vivado "
-        f"does, with its package and speed grade: {XC7.part} or {XCUP.part}."
+        f"{Flag.PART} {part[:80]!r} is no 7-series, UltraScale or UltraScale+ part. Give it as "
+        f"Vivado does, with its package and speed grade: {XC7.part} or {XCUP.part}."
     )

@@ -17,8 +17,8 @@ _STAND_INS = TEMPLATES / "hls" / "sim"
 _REPORT_VARIABLE = "TDE_DATAFLOW"
 _PRAGMA = r"^[ \t]*#\s*pragma\s+(?i:HLS\s+{})\b(.*?)(?://.*)?$"
 _REGION = _PRAGMA.format("DATAFLOW") + r"(?P<body>(?s:.*?))^\}"
-_DECLARATION = r"^(\s*(?:hls::stream<.*>|tde::Link) (\w+));"
-_CALL = r"^([ \t]*)((?:tde::)?(\w+)<(\w+)[^;()]*>\(([\w,\s]*)\);)"
+_DECLARATION = r"^(\s*(?:hls::stream<.*>|\w*tde::Link) (\w+));"
+_CALL = r"^([ \t]*)((?:\w*tde::)?(\w+)<(\w+)[^;()]*>\(([\w,\s]*)\);)"
 _OPTION = r"(\w+)\s*=\s*(.+?)\s*(?=\b\w+\s*=|\b(?:rewind|enable_flush)\b|$)"
 
 

@@ -1,5 +1,7 @@
 """Chooses the array for a model and a device."""
 
+from dataclasses import replace
+
 from tinyde_hls.errors import Flag, InputError
 from tinyde_hls.ir.int_graph import IntGraph
 from tinyde_hls.schedule.area import unit_area
@@ -28,11 +30,13 @@ def tiled_schedule(graph: IntGraph, request: Request) -> Schedule:
             f"{Flag.STYLE} tiled has its tables in the memory image, which can always be "
             f"replaced. Drop {Flag.RELOADABLE}."
         )
-    device = (request.device or _DEFAULT_DEVICE).at(request.clock_mhz)
+    assumed = replace(_DEFAULT_DEVICE, family=request.part or _DEFAULT_DEVICE.family)
+    device = (request.device or assumed).at(request.clock_mhz)
+    widest = max(device.memory_bytes if request.device else 0, WORD_BYTES[0])
     most_lanes = MOST_LANES if request.device or request.interval else _DEFAULT_LANES
     trials: list[Trial] = []
     refusal = None
-    for word_bytes in (n for n in WORD_BYTES if n <= max(device.memory_bytes, WORD_BYTES[0])):
+    for word_bytes in (n for n in WORD_BYTES if n <= widest):
         builder = Builder(graph, word_bytes, device, all_outputs=request.all_outputs)
         if refusal is None:
             refusal = no_fit(builder.with_engine(builder.engine(builder.smallest)), device)
