@@ -23,6 +23,7 @@ LARGER: list[tuple[str, dict[str, int]]] = [
     ("fifo", {"DEPTH": 8}),
     ("fifo", {"DEPTH": 7, "IN_BLOCK": 1}),
     ("fork", {"WIDTH": 32}),
+    ("slice", {"WIDTH": 32}),
     ("widen", {"LANES": 3, "LANE_BITS": 2, "RATIO": 8}),
     ("narrow", {"LANES": 3, "LANE_BITS": 2, "RATIO": 8}),
     ("receive", {"ITEMS": 2, "BITS": 4, "BEATS": 8}),

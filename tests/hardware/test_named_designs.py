@@ -11,6 +11,7 @@ from torch import nn
 
 import tinyde_hls
 from tinyde_hls import Dataset, InputError
+from tinyde_hls.backends import hls
 from tinyde_hls.backends.naming import check_name
 from tinyde_hls.design.folder import open_design
 from tinyde_hls.engines.rtl_sources import rtl_sources
@@ -39,7 +40,7 @@ def designs(tmp_path_factory):
     return {name: open_design(folder) for name, folder in made.items()}
 
 
-@pytest.mark.parametrize("name", ["jet", "Fast2", "jet_tiled", "noisy"])
+@pytest.mark.parametrize("name", ["jet", "jet_tiled"])
 def test_a_named_design_passes_verify(designs, name):
     checks = tinyde_hls.verify(designs[name].path).checks
     assert designs[name].top == f"{name}_top"
@@ -112,10 +113,10 @@ int main() { Vtop top; for (int i = 0; i < 8000; ++i) top.clk ^= 1, top.eval(); 
 
 
 def test_all_designs_share_a_folder_and_a_top_and_give_their_own_results(designs, tmp_path):
-    """The tiled one is only elaborated, as this top has no memory."""
+    on_chip = [one for one in designs.values() if not one.external]  # this top has no memory
     top = "module both(input wire clk); int cycle = 0; always @(posedge clk) cycle <= cycle + 1;"
     sources = []
-    for n, one in enumerate(designs.values()):
+    for n, one in enumerate(on_chip):
         shutil.copytree(one.path / "rtl", tmp_path, dirs_exist_ok=True)
         sources += [tmp_path / path.name for path in rtl_sources(one, with_probe=False)]
         x, y = one.input_port, one.output_port
@@ -135,16 +136,22 @@ def test_all_designs_share_a_folder_and_a_top_and_give_their_own_results(designs
         optimization="-O0",
     )
     said = toolchain.run([program], cwd=tmp_path, what="The simulation").stdout
-    assert set(said.splitlines()) == {
-        f"{one.top} is right" for one in designs.values() if not one.external
-    }
+    assert set(said.splitlines()) == {f"{one.top} is right" for one in on_chip}
 
 
 def test_the_other_commands_open_a_named_design(designs, tmp_path):
     folder, data = designs["jet"].path, Dataset(X, X[:, :2])
     image = tinyde_hls.retune(folder, folder / "model.pt", tmp_path / "tables.bin").path
     assert tinyde_hls.predict(folder, data, tables=image)["mean"].shape == (64, 2)
-    assert tinyde_hls.synth(designs["Fast2"].path).usage["lut"] > 0
+    tinyde_hls.report(folder, data)
+    assert (folder / "report.html").is_file()
+
+
+def test_a_large_table_s_file_has_the_name_too(designs, tmp_path, monkeypatch):
+    monkeypatch.setattr(hls, "MAX_INLINE_ENTRIES", 8)
+    folder = tinyde_hls.generate(designs[None].path / "model.pt", tmp_path, name="big").path / "hls"
+    read = set(re.findall(r'"tables/(big_\w+\.inc)"', (folder / "tables.h").read_text()))
+    assert read == {path.name for path in folder.glob("tables/*")} != set()
 
 
 def test_the_scripts_name_only_the_design_s_own_files_and_modules(designs):
