@@ -85,9 +85,12 @@ class Bench:
         self._run("pipeline_bench.logic", PipelineJob(inputs, outputs, 0, "", {}), parameters, ())
 
     def cycles(self, parameters, inputs, outputs):
-        """Each port's value in each cycle from a reset on."""
+        """Each port's value in each cycle from a reset on. None allows any output."""
         values = (
-            {port: [*map(int, signal)] for port, signal in ports.items()}
+            {
+                port: [value if value is None else int(value) for value in signal]
+                for port, signal in ports.items()
+            }
             for ports in (inputs, outputs)
         )
         self._run("pipeline_bench.cycles", PipelineJob(*values, 0, "", {}), parameters, ())

@@ -28,6 +28,7 @@ BAD_PARAMETERS = {
     "tde_digits": ["ITEMS=0", "DIGITS=2"],
     "tde_divide": ["DIVISOR=0", "X_BITS=2", "X_BITS=124"],
     "tde_dot": ["LANES=0", "LANES=3", "IN_LUTS=1", "BIPOLAR=1"],
+    "tde_fetch": ["PERIOD=2"],
     "tde_fifo": ["DEPTH=1"],
     "tde_fork": ["WIDTH=0"],
     "tde_fraction_product": ["FRACTION_BITS=0"],

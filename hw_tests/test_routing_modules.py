@@ -35,6 +35,23 @@ def test_fifo(bench, generator):
     )
 
 
+@pytest.mark.module("tde_fifo")
+def test_fifo_that_falls_through_and_has_slack(bench, generator):
+    cycles, fifo = 400, Fifo(BITS, 7, slack=3, falls_through=True)
+    words, taken = draw(generator, CODES, (cycles,)), generator.random(cycles) < 0.5
+    held, counts, offered, sent = [], [], [], []
+    for word, is_taken in zip(words, taken, strict=True):
+        counts.append(len(held))
+        offered.append(len(held) < fifo.depth and generator.random() < 0.5)
+        held += [word] * offered[-1]
+        sent.append(held[0] if held else None)
+        del held[: int(is_taken)]
+    assert {0, fifo.depth} <= set(counts[1:])
+    outputs = {"out_data": sent, "out_valid": [word is not None for word in sent]}
+    outputs["in_ready"] = np.less(counts, fifo.depth - fifo.slack)
+    bench.cycles(fifo, {"in_valid": offered, "in_data": words, "out_ready": taken}, outputs)
+
+
 @pytest.mark.module("tde_slice")
 @pytest.mark.parametrize(("backward", "forward"), [(True, False), (False, True), (True, True)])
 def test_slice(bench, generator, backward, forward):

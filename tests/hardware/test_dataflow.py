@@ -17,8 +17,8 @@ from tinyde_hls.verification.outcome import Verification
 @pytest.fixture(scope="module")
 def layer_norm(tmp_path_factory):
     def build():
-        convolution = nn.Conv1d(2, 4, 3, stride=2, padding=1)
-        return nn.Sequential(convolution, nn.LayerNorm(16), nn.Flatten(), nn.Linear(64, 1))
+        convolution = nn.Conv1d(2, 8, 3, stride=2, padding=1)
+        return nn.Sequential(convolution, nn.LayerNorm(16), nn.Flatten(), nn.Linear(128, 1))
 
     x, folder = inputs((2, 32)), tmp_path_factory.mktemp("layer_norm")
     return compile_module(random_ensemble(build, x, 2), x, folder, head="values")

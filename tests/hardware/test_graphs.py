@@ -37,7 +37,7 @@ def test_a_skip_connection_needs_its_fifo_and_gets_it(tmp_path):
     assert failures(design) == [None] * 11
 
     top = design / "rtl/tinyde_top.sv"
-    top.write_text(re.sub(r"(tde_fifo .*DEPTH)\(\d+\)", r"\1(2)", top.read_text()))
+    top.write_text(re.sub(r"DEPTH\(\d+\), .SLACK\(0\)", "DEPTH(2)", top.read_text()))
     with pytest.raises(ToolError, match="no output for"):
         tinyde_hls.predict(design, Dataset(x[:3]), engine="rtl")
 

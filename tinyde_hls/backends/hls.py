@@ -9,6 +9,7 @@ from tinyde_hls.backends.rendering import TEMPLATES, kernel_parameters, period_t
 from tinyde_hls.kernels.adders import Adder, AdderNetwork, Term
 from tinyde_hls.kernels.common.options import Flow
 from tinyde_hls.kernels.common.unit import Table
+from tinyde_hls.schedule.fifos import burst_depths
 from tinyde_hls.schedule.records import Schedule, Stage
 from tinyde_hls.targets.area import ceil_log2
 from tinyde_hls.targets.families import XC7
@@ -49,7 +50,7 @@ def write_hls(schedule: Schedule, folder: Path) -> None:
         "headers": headers,
         "chain": chain,
         "depths": _depths(schedule),
-        "fifos": schedule.fifos,
+        "fifos": {name: fifo for name, fifo in schedule.fifos.items() if not fifo.slack},
         "part": schedule.family.part or XC7.part,  # Vitis knows no Lattice part
         "clock_ns": period_text(schedule),
     }
@@ -61,13 +62,17 @@ def write_hls(schedule: Schedule, folder: Path) -> None:
 
 
 def _depths(schedule: Schedule) -> dict[str, int]:
-    """A C++ line buffer ends one frame before it starts the next, which must wait in its FIFO."""
-    depths = {}
+    """A C++ line buffer ends one frame before it starts the next, which must wait in its FIFO.
+
+    Vitis builds its own flow control, so a FIFO that ends a run need only hold the bursts.
+    """
+    depths, bursts = {}, burst_depths(schedule.stages, free=())
     for stage in schedule.stages:
         waiting = stage.buffering.cpp_backlog
         for stream in stage.inputs.values():
             fifo = schedule.fifos.get(stream.name)
-            depths[stream.name] = DEFAULT_DEPTH + (fifo.depth if fifo else 0) + waiting
+            queued = fifo.depth if fifo and not fifo.slack else bursts[stream.name]
+            depths[stream.name] = DEFAULT_DEPTH + queued + waiting
     return depths
 
 

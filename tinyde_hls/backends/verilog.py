@@ -8,20 +8,19 @@ from pathlib import Path
 import numpy as np
 
 from tinyde_hls.backends.adder_modules import module_values, unrolled_stages
+from tinyde_hls.backends.links import Links
 from tinyde_hls.backends.rendering import TEMPLATES, TOP, bus_ports, kernel_parameters, render
 from tinyde_hls.kernels.common.unit import Table, Unit
-from tinyde_hls.kernels.fifo import Fifo
 from tinyde_hls.schedule.records import Schedule, Stage, Stream
 
 LIBRARY = TEMPLATES / "verilog" / "lib"
 TILED_LIBRARY = TEMPLATES / "verilog" / "tiled"
 PROBE = "tde_probe.sv"  # for simulation only, so not in files.f
 _DEFINES = "tinyde_defines.sv"  # first in files.f
-_CLOCKING = {"clk": "ap_clk", "rst_n": "ap_rst_n"}
 
 
 def write_verilog(schedule: Schedule, folder: Path) -> None:
-    unrolled = unrolled_stages(schedule)
+    unrolled, links = unrolled_stages(schedule), Links(schedule)
 
     def module(stage: Stage) -> str:
         return f"tinyde_{stage.name}" if stage in unrolled else f"tde_{stage.kernel.module}"
@@ -32,16 +31,15 @@ def write_verilog(schedule: Schedule, folder: Path) -> None:
         "bindings_in_line": _bindings_in_line,
         "module": module,
         "parameters": _parameters,
-        "fifo_parameters": module_parameters,
-        "ports": lambda stage: _ports(stage, schedule.fifos) | _side_ports(stage, schedule),
-        "fifo_ports": _fifo_ports,
+        "unit_parameters": module_parameters,
+        "ports": lambda stage: links.ports(stage) | _side_ports(stage, schedule),
         "probe_parameters": _probe_parameters,
     }
     texts = {}
     for stage, adders in unrolled.items():
         values = {"stage": stage, "module": module(stage), **module_values(adders)}
         texts[f"{module(stage)}.sv"] = render("verilog/adders.sv.j2", schedule, filters, **values)
-    texts[f"{TOP}.sv"] = render("verilog/top.sv.j2", schedule, filters, fifos=schedule.fifos)
+    texts[f"{TOP}.sv"] = render("verilog/top.sv.j2", schedule, filters, links=links)
     library = library_closure("".join(texts.values()))
     texts = {name: library_file(name).read_text() for name in library} | texts
     if schedule.family.is_ecp5:
@@ -89,21 +87,6 @@ def _parameters(stage: Stage) -> dict[str, object]:
     return {**files, **module_parameters(stage.kernel)}
 
 
-def _handshake(port: str, net: str) -> dict[str, str]:
-    if net in ("x", "y"):
-        return {f"{port}_{s}": f"{net}_T{s.upper()}" for s in ("valid", "ready", "data", "last")}
-    return {f"{port}_{signal}": f"{net}_{signal}" for signal in ("valid", "ready", "data")}
-
-
-def _ports(stage: Stage, fifos: Mapping[str, Fifo]) -> dict[str, str]:
-    ports = dict(_CLOCKING)
-    for port, stream in stage.inputs.items():
-        ports |= _handshake(port, f"{stream.name}_queued" if stream.name in fifos else stream.name)
-    for port, stream in stage.outputs.items():
-        ports |= _handshake(port, stream.name)
-    return ports
-
-
 def _side_ports(stage: Stage, schedule: Schedule) -> dict[str, str]:
     kernel, registers = stage.kernel, schedule.registers
     bus = {name: name for _, _, name in bus_ports(schedule)}
@@ -119,10 +102,6 @@ def _side_ports(stage: Stage, schedule: Schedule) -> dict[str, str]:
     ports = {port: nets[port] for port in kernel.side_ports}
     is_marked = schedule.external and stage is schedule.stages[-1]
     return ports | ({"out_data": "result"} if is_marked else {})
-
-
-def _fifo_ports(stream: Stream) -> dict[str, str]:
-    return _CLOCKING | _handshake("in", stream.name) | _handshake("out", f"{stream.name}_queued")
 
 
 def _probe_parameters(stream: Stream) -> dict[str, object]:

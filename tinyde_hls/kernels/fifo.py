@@ -1,4 +1,4 @@
-"""Queues a stream. schedule/fifos.py says which streams need it, and how deep."""
+"""Queues a stream. schedule/flow_control.py says which streams need it, and how deep."""
 
 from tinyde_hls.kernels.common.unit import Steady, Stores, Tableless
 from tinyde_hls.targets.area import Area, AreaModel
@@ -7,7 +7,15 @@ from tinyde_hls.targets.area import Area, AreaModel
 class Fifo(Stores, Steady, Tableless):
     width: int
     depth: int
-    latency = 2
+    slack: int = 0  # of its depth, for the words that come after it has said that it is full
+    falls_through: bool = False
+    MOST_CYCLES = 2
+
+    @property
+    def latency(self) -> int:
+        return 0 if self.falls_through else self.MOST_CYCLES
 
     def area(self, model: AreaModel) -> Area:
-        return model.ram(self.depth, self.width, self.in_block) + model.counter(self.depth) * 2
+        words = model.ram(self.depth, self.width, self.in_block and not self.falls_through)
+        bypass = Area(lut=self.width, ff=-self.width) * self.falls_through
+        return words + bypass + model.counter(self.depth) * 2

@@ -11,13 +11,13 @@ from tinyde_hls.ir.formats import Range
 from tinyde_hls.ir.int_graph import Gather, Taps
 from tinyde_hls.kernels.common.options import Layer, Option, divisors
 from tinyde_hls.kernels.common.timing import Pace, paced, ring_words, steady_pace
-from tinyde_hls.kernels.common.unit import Buffering, Handshake, Stores, Table
+from tinyde_hls.kernels.common.unit import Buffering, Stores, Table, Valved
 from tinyde_hls.targets.area import Area, AreaModel, ceil_log2
 
 OFFSET, FLOOR, WEIGHT = range(3)  # the entries of a row's or a column's tap
 
 
-class GatherUnit(Stores, kw_only=True):
+class GatherUnit(Stores, Valved, kw_only=True):
     items: int
     bits: int
     signed: bool
@@ -34,7 +34,6 @@ class GatherUnit(Stores, kw_only=True):
     out_bits: int
     ring_bits: int = 0
     entries: Mapping[str, Codes] = field(compare=False)  # its tables, on which its timing depends
-    handshake = Handshake.REGISTERED
 
     @property
     def taps(self) -> int:

@@ -39,7 +39,7 @@ class Softmax(Unit, kw_only=True):
 
     def buffering(self, words: int) -> Buffering:
         """It waits for a whole vector twice: for its largest logit, and for its sum."""
-        return Buffering(lag=2 * self.folds / words, slow_to_stall=True)
+        return Buffering(lag=2 * self.folds / words)
 
     def area(self, model: AreaModel) -> Area:
         bits = self.fraction_bits + 1

@@ -16,4 +16,4 @@ class Valve(Steady, Tableless):
         return min(cycles, (-(-cycles // self.period) + 1) * self.group - 1)
 
     def area(self, model: AreaModel) -> Area:
-        return model.counter(self.group) + model.counter(self.period)
+        return (model.counter(self.group) + model.counter(self.period)) * (self.period > 1)

@@ -11,13 +11,14 @@ from tinyde_hls.ir.arrays import Codes
 from tinyde_hls.ir.window import Pair, Window
 from tinyde_hls.kernels.common.options import Flow, divisors
 from tinyde_hls.kernels.common.timing import Pace, paced, ring_words, steady_pace
-from tinyde_hls.kernels.common.unit import Buffering, Handshake, Stores, Tableless
+from tinyde_hls.kernels.common.unit import Buffering, Stores, Tableless, Valved
+from tinyde_hls.kernels.valve import Valve
 from tinyde_hls.targets.area import Area, AreaModel, ceil_log2
 
 _MOST_TIMED_WORDS = 1 << 22  # of a frame; more are timed in runs, to save memory
 
 
-class LineBuffer(Stores, Tableless, kw_only=True):
+class LineBuffer(Stores, Valved, Tableless, kw_only=True):
     items: int
     bits: int
     rows: int
@@ -39,10 +40,10 @@ class LineBuffer(Stores, Tableless, kw_only=True):
     pad_left: int
     pad_lowest: bool
     ring_words: int
+    slack: int = 0  # of the ring, for the words that come after it has said that it is full
     window: Window = field(compare=False)  # from which the parameters above were taken
     latency = 4
     busy_cycles = 0
-    handshake = Handshake.REGISTERED
 
     @property
     def taps(self) -> int:
@@ -52,6 +53,11 @@ class LineBuffer(Stores, Tableless, kw_only=True):
     def steps(self) -> int:
         """Words in one repeat of one slice of a window."""
         return self.window.taps // self.taps * self.words
+
+    def with_room(self, headroom: int, *, slack: int) -> "LineBuffer":
+        """As the end of a run, with a ring that also holds the words on their way to it."""
+        backlog = _pace((self.rows, self.columns), self.window).backlog * self.slices * self.words
+        return replace(self, ring_words=ring_words(backlog + headroom + slack), slack=slack)
 
     def send_times(self, arrivals: list[Codes], words: int) -> Codes:
         """The end of each repeat, or of each word where the buffer only repeats its input."""
@@ -65,7 +71,7 @@ class LineBuffer(Stores, Tableless, kw_only=True):
 
     def buffering(self, words: int) -> Buffering:
         lag = _pace((self.rows, self.columns), self.window).lag
-        return Buffering(lag=lag, cpp_backlog=self.ring_words, slow_to_stall=True)
+        return Buffering(lag=lag, cpp_backlog=self.ring_words)
 
     def area(self, model: AreaModel) -> Area:
         width, slot_bits, fit = self.items * self.bits, ceil_log2(self.ring_words), model.fit
@@ -80,7 +86,8 @@ class LineBuffer(Stores, Tableless, kw_only=True):
         luts = fit.window_luts + fit.window_luts_per_address_bit * address_bits
         luts += fit.window_luts_per_loop * sum(count > 1 for count in loops)
         ffs = fit.window_ffs + fit.window_ffs_per_address_bit * address_bits
-        return tap * self.taps + model.gates(luts + slot_bits * (self.taps - 1), ffs)
+        control = model.gates(luts + slot_bits * (self.taps - 1), ffs)
+        return tap * self.taps + control + Valve(self.group, self.period).area(model)
 
 
 def tiles(window: Window) -> Iterator[Pair]:

@@ -18,11 +18,12 @@ def design_area(schedule: Schedule) -> Area:
 
 
 def layer_areas(schedule: Schedule) -> dict[str, Area]:
-    """A FIFO counts for the layer that fills it."""
+    """A FIFO or a slice counts for the layer that fills it, and a valve for the one behind it."""
     areas: dict[str, Area] = {}
+    valves = {run.name: run.valve for run in schedule.runs}
     for stage in schedule.stages:
-        names = (stream.name for stream in stage.outputs.values())
-        units = [stage.kernel, *(schedule.fifos[n] for n in names if n in schedule.fifos)]
+        links = (schedule.link(stream.name) for stream in stage.outputs.values())
+        units = filter(None, (stage.kernel, valves.get(stage.name), *links))
         parts = (unit_area(unit, schedule.family) for unit in units)
         areas[stage.layer] = sum(parts, areas.get(stage.layer, Area()))
     return areas

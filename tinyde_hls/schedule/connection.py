@@ -17,7 +17,7 @@ from tinyde_hls.kernels.send import Send
 from tinyde_hls.kernels.slots import Slots
 from tinyde_hls.schedule.area import cheapest_memory
 from tinyde_hls.schedule.branches import Branch
-from tinyde_hls.schedule.fifos import size_fifos
+from tinyde_hls.schedule.flow_control import control_flow
 from tinyde_hls.schedule.folding import Catalogue
 from tinyde_hls.schedule.heads import HeadOption, output_port
 from tinyde_hls.schedule.records import (
@@ -83,14 +83,20 @@ def connect(catalogue: Catalogue, interval: int, prices: Area, *, latency_price:
     stages, registers = (*wiring.stages, last), None
     if graph.is_reloadable:
         stages, registers = with_control(stages, graph)
-    stages = tuple(replace(s, kernel=cheapest_memory(s.kernel, family, prices)) for s in stages)
-    fifos = size_fifos(stages, family)
+    # Only a style that values latency spends logic delay on it, and only where no clock is asked.
+    is_quick = catalogue.style.latency_price > 0 and not (family.clock_mhz or family.is_ecp5)
+    linked = control_flow(stages, falls_through=is_quick)
+    stages = tuple(
+        replace(s, kernel=cheapest_memory(s.kernel, family, prices)) for s in linked.stages
+    )
     return Schedule(
         members=graph.members,
         lanes=catalogue.lanes,
         family=family,
         stages=stages,
-        fifos={name: cheapest_memory(fifo, family, prices) for name, fifo in fifos.items()},
+        fifos={name: cheapest_memory(fifo, family, prices) for name, fifo in linked.fifos.items()},
+        slices=linked.slices,
+        runs=linked.runs,
         input_port=InputPort(receive.beat_bits, receive.slot_bits, receive.beats, receive.items),
         output_port=port,
         registers=registers,

@@ -7,46 +7,44 @@ other. Running early never delays a dataflow design, so these FIFOs also allow t
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from math import ceil
 
-from tinyde_hls.kernels.common.timing import memory_depth
 from tinyde_hls.kernels.common.unit import SPARE_WORDS
 from tinyde_hls.kernels.fifo import Fifo
-from tinyde_hls.kernels.slots import Slots
 from tinyde_hls.schedule.records import Stage
-from tinyde_hls.targets.families import Family
 
 
-def size_fifos(stages: Sequence[Stage], family: Family) -> dict[str, Fifo]:
-    """For each stream that needs one, by its name."""
+def burst_depths(stages: Sequence[Stage], free: Collection[str]) -> Counter[str]:
+    """By stream. A burst on a ``free`` one goes on to the buffer that ends its run."""
     depths = Counter[str]()
     for stage in stages:
-        ports = stage.inputs | stage.outputs
-        depths.update({ports[port].name: depth for port, depth in stage.buffering.bursts.items()})
-        # An ECP5 is too slow to stall several large stages at once, and a FIFO registers its ready.
-        if family.is_ecp5 and stage.buffering.slow_to_stall:
-            depths.update({stream.name: SPARE_WORDS for stream in stage.outputs.values()})
-    slots = stages[-2]
-    if isinstance(slots.kernel, Slots) and slots.kernel.total_beats == 1:
-        del depths[slots.inputs["in"].name]  # the port sends a one-beat result without a pause
+        for port, depth in stage.buffering.bursts.items():
+            if port in stage.inputs:
+                depths[stage.inputs[port].name] += depth
+            elif stage.outputs[port].name not in free:
+                depths[stage.outputs[port].name] += depth
+    return depths
+
+
+def branch_depths(
+    stages: Sequence[Stage], queued: Collection[str], delays: Mapping[str, int]
+) -> Counter[str]:
+    """The ``queued`` streams have a FIFO already, and others the ``delays`` of their slices."""
     interval = max(stage.cycles for stage in stages)
     # A stalled pipeline's registers may be empty, so the depths must also suffice without them.
-    branches = _branch_depths(stages, set(), 0)
+    branches = _branch_depths(stages, {}, 0)
     # Each new FIFO delays its own branch, which the other may then have to wait for.
-    queued = None
-    while queued != (queued := {*depths, *branches}):
-        branches |= _branch_depths(stages, queued, 1 / interval)
-    depths.update(branches)
-    streams = (stream for stage in stages for stream in stage.outputs.values())
-    return {
-        stream.name: Fifo(stream.flow.bits, memory_depth(depths[stream.name]))
-        for stream in streams
-        if stream.name in depths
-    }
+    with_fifo = None
+    while with_fifo != (with_fifo := {*queued, *branches}):
+        cycles = {**delays, **dict.fromkeys(with_fifo, Fifo.MOST_CYCLES)}
+        branches |= _branch_depths(stages, cycles, 1 / interval)
+    return branches
 
 
-def _branch_depths(stages: Sequence[Stage], queued: set[str], cycle: float) -> Counter[str]:
+def _branch_depths(
+    stages: Sequence[Stage], delays: Mapping[str, int], cycle: float
+) -> Counter[str]:
     """Times are in intervals before the output, and ``cycle`` is one cycle's share of one."""
     depths = Counter[str]()
     due = {"y": 0.0}
@@ -57,5 +55,5 @@ def _branch_depths(stages: Sequence[Stage], queued: set[str], cycle: float) -> C
                 depths[stream.name] = ceil(wait * stream.flow.words) + SPARE_WORDS
         start = earliest + stage.buffering.lag + stage.kernel.latency * cycle
         for stream in stage.inputs.values():
-            due[stream.name] = start + Fifo.latency * cycle * (stream.name in queued)
+            due[stream.name] = start + delays.get(stream.name, 0) * cycle
     return depths

@@ -5,7 +5,6 @@ Back-pressure is left out: it holds up only words that a slower stage is not rea
 
 import numpy as np
 
-from tinyde_hls.kernels.fifo import Fifo
 from tinyde_hls.schedule.records import Schedule
 
 
@@ -15,7 +14,7 @@ def estimate_latencies(schedule: Schedule) -> dict[str, int]:
     times = {"x": np.arange(schedule.input_port.beats)}
     for stage in schedule.stages:
         arrivals = [
-            times.pop(stream.name) + Fifo.latency * (stream.name in schedule.fifos)
+            times.pop(stream.name) + (link.latency if (link := schedule.link(stream.name)) else 0)
             for stream in stage.inputs.values()
         ]
         words = next(iter(stage.outputs.values())).flow.words

@@ -10,6 +10,8 @@ from tinyde_hls.ir.outputs import is_by_member
 from tinyde_hls.kernels.common.options import Flow
 from tinyde_hls.kernels.common.unit import Buffering, Table, Unit
 from tinyde_hls.kernels.fifo import Fifo
+from tinyde_hls.kernels.slice import Slice
+from tinyde_hls.kernels.valve import Valve
 from tinyde_hls.schedule.memory import External
 from tinyde_hls.schedule.registers import Registers
 from tinyde_hls.targets.families import Family
@@ -49,6 +51,16 @@ class Stage:
     @cached_property
     def buffering(self) -> Buffering:
         return self.kernel.buffering(self.frame_words)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """Stages that never stall, between a valve and a buffer. See schedule/runs.py."""
+
+    name: str  # that of its first stage
+    valve: Valve | None  # None if that stage has it inside
+    start: str  # the stream that the stage reads
+    streams: tuple[str, ...]  # those that its stages send
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +117,8 @@ class Schedule:
     family: Family
     stages: tuple[Stage, ...]
     fifos: dict[str, Fifo]  # for each stream that has one before its reader
+    slices: dict[str, Slice]  # likewise; no stream has both
+    runs: tuple[Run, ...]
     input_port: InputPort
     output_port: OutputPort
     registers: Registers | None = None  # of a reloadable design
@@ -114,6 +128,9 @@ class Schedule:
     @property
     def interval(self) -> int:
         return max(stage.cycles for stage in self.stages)
+
+    def link(self, stream: str) -> Fifo | Slice | None:
+        return self.fifos.get(stream) or self.slices.get(stream)
 
     @property
     def control(self) -> Stage | None:

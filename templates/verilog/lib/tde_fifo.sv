@@ -1,11 +1,16 @@
 // A queue of DEPTH words, plus its output register. Latency 2, interval 1 from a DEPTH of 2.
 // in_ready does not depend on out_ready.
+//
+// With SLACK, every valid word is stored, and in_ready says that SLACK more will fit.
+// With FALLS_THROUGH it is in LUTs and has no output register; while it is empty, the latency is 0.
 `default_nettype none
 
 module tde_fifo #(
-    parameter int WIDTH    = 8,
-    parameter int DEPTH    = 4,
-    parameter bit IN_BLOCK = DEPTH > 256
+    parameter int WIDTH         = 8,
+    parameter int DEPTH         = 4,
+    parameter int SLACK         = 0,
+    parameter bit FALLS_THROUGH = 0,
+    parameter bit IN_BLOCK      = DEPTH > 256
 ) (
     input  wire              clk,
     input  wire              rst_n,
@@ -17,38 +22,47 @@ module tde_fifo #(
     output logic [WIDTH-1:0] out_data
 );
   localparam int Bits = $clog2(DEPTH + 1);
+  localparam int Full = DEPTH - SLACK;
 
-  if (DEPTH < 2) begin : g_check
-    $error("DEPTH must be at least 2, to take a word in every cycle");
+  if (SLACK < 0 || Full < 2) begin : g_check
+    $error("DEPTH must be at least 2 more than SLACK, to take a word in every cycle");
   end
 
   logic [$clog2(DEPTH)-1:0] write_at, read_at;
   logic [Bits-1:0] count;
-  logic holds_words;
+  logic holds_words, pop;
 
-  wire push = in_valid && in_ready;
-  wire pop = holds_words && (!out_valid || out_ready);
+  wire push = in_valid && (SLACK > 0 || in_ready);
 
   tde_counter #(.COUNT(DEPTH)) u_write_at (.clk(clk), .rst_n(rst_n), .step(push), .index(write_at));
   tde_counter #(.COUNT(DEPTH)) u_read_at (.clk(clk), .rst_n(rst_n), .step(pop), .index(read_at));
-  tde_ram #(.WIDTH(WIDTH), .DEPTH(DEPTH), .IN_BLOCK(IN_BLOCK)) u_words (
-      .clk(clk), .write(push), .write_at(write_at), .in_data(in_data),
-      .read(pop), .read_at(read_at), .out_data(out_data)
-  );
+
+  if (FALLS_THROUGH) begin : g_output
+    (* ram_style = "distributed" *) logic [WIDTH-1:0] words[0:DEPTH-1];
+    wire unused_parameter = IN_BLOCK;
+    assign pop       = out_valid && out_ready;
+    assign out_valid = holds_words || in_valid;
+    assign out_data  = holds_words ? words[read_at] : in_data;
+    always_ff @(posedge clk) if (push) words[write_at] <= in_data;
+  end else begin : g_output
+    assign pop = holds_words && (!out_valid || out_ready);
+    always_ff @(posedge clk) out_valid <= rst_n && (pop || (out_valid && !out_ready));
+    tde_ram #(.WIDTH(WIDTH), .DEPTH(DEPTH), .IN_BLOCK(IN_BLOCK)) u_words (
+        .clk(clk), .write(push), .write_at(write_at), .in_data(in_data),
+        .read(pop), .read_at(read_at), .out_data(out_data)
+    );
+  end
 
   always_ff @(posedge clk) begin
     if (!rst_n) begin
       count       <= '0;
       in_ready    <= 1'b1;
       holds_words <= 1'b0;
-      out_valid   <= 1'b0;
-    end else begin
-      if (push != pop) begin
-        count       <= count + (push ? Bits'(1) : '1);
-        in_ready    <= pop || count != Bits'(DEPTH - 1);
-        holds_words <= push || count != Bits'(1);
-      end
-      out_valid <= pop || (out_valid && !out_ready);
+    end else if (push != pop) begin
+      count       <= count + (push ? Bits'(1) : '1);
+      in_ready    <= pop ? SLACK == 0 || in_ready || count == Bits'(Full) :
+                           in_ready && count != Bits'(Full - 1);
+      holds_words <= push || count != Bits'(1);
     end
   end
 endmodule

@@ -10,6 +10,7 @@
 //
 // An output leaves 3 cycles after its last tap came in, or 5 with weights. One tap is read in a
 // cycle, and frames overlap. in_data is [ITEMS][BITS]; out_data is [ITEMS][OUT_BITS].
+// With a GROUP, the reads pass a tde_valve whose `room` is out_ready, and every valid word leaves.
 `default_nettype none
 
 module tde_gather #(
@@ -31,6 +32,8 @@ module tde_gather #(
     parameter int WEIGHT_BITS = 6,
     parameter int OUT_BITS    = 12,
     parameter int RING_BITS   = 6,
+    parameter int GROUP       = 0,
+    parameter int PERIOD      = 0,
     parameter bit IN_BLOCK    = 0    // the ring
 ) (
     input  wire                       clk,
@@ -59,14 +62,12 @@ module tde_gather #(
   logic signed [ENTRY_BITS-1:0] row_weight, column_weight;
   // verilator lint_on UNUSEDSIGNAL
   logic last_column_tap, last_row_tap, last_word, last_pass, last_column, last_row;
-  logic planned, terms_valid;
+  logic planned, terms_valid, fetch, advance;
 
   logic [ITEMS*BITS-1:0] fetched;
   logic [ITEMS*TermBits-1:0] terms;
 
   // The loops run two taps ahead of the reads: `plan` moves them on, and `fetch` reads a tap.
-  wire advance = !out_valid || out_ready;
-  wire fetch = planned && $signed(address - written) < 0 && advance;
   wire plan = !planned || fetch;
   wire next_row_tap = plan && last_column_tap;
   wire next_word = next_row_tap && last_row_tap;
@@ -77,6 +78,10 @@ module tde_gather #(
 
   assign in_ready = $signed(written - oldest - AddressBits'(2 ** RING_BITS)) < 0;
 
+  tde_fetch #(.GROUP(GROUP), .PERIOD(PERIOD)) u_fetch (
+      .clk(clk), .rst_n(rst_n), .wanted(planned && $signed(address - written) < 0),
+      .out_valid(out_valid), .out_ready(out_ready), .fetch(fetch), .advance(advance)
+  );
   tde_taps #(.FILE(COLUMNS), .WIDTH(3 * ENTRY_BITS), .OUTPUTS(OUT_COLUMNS), .TAPS(COLUMN_TAPS))
   u_columns (
       .clk(clk), .rst_n(rst_n), .enable(plan), .next_tap(plan), .next_output(next_column),

@@ -7,6 +7,9 @@
 //
 // A word leaves 4 cycles after its last tap came in. Both sides move one word a cycle, and frames
 // overlap. in_data is [ITEMS][BITS]; out_data is [TILE_ROWS][TILE_COLUMNS][ITEMS][BITS].
+//
+// With SLACK, every valid word is stored, and in_ready says that SLACK more will fit.
+// With a GROUP, the reads pass a tde_valve whose `room` is out_ready, and every valid word leaves.
 `default_nettype none
 
 module tde_window #(
@@ -31,6 +34,9 @@ module tde_window #(
     parameter int PAD_LEFT       = 1,
     parameter bit PAD_LOWEST     = 0,
     parameter int RING_WORDS     = 24,
+    parameter int SLACK          = 0,
+    parameter int GROUP          = 0,
+    parameter int PERIOD         = 0,
     parameter bit IN_BLOCK       = 0   // the ring
 ) (
     input  wire                                          clk,
@@ -131,12 +137,15 @@ module tde_window #(
   logic [SlotBits-1:0] write_at, placed_slot;
   logic [Taps-1:0] placed_in_map;
   logic starts_window, starts_frame, placed_starts_window, placed_starts_frame;
-  logic planned_frees, arrived, waiting;
+  logic planned_frees, arrived, waiting, fetch, advance;
 
-  wire advance = !out_valid || out_ready;
-  wire fetch = waiting && arrived && advance;
   wire step = !waiting || fetch;
-  wire store = in_valid && in_ready;
+  wire store = in_valid && (SLACK > 0 || in_ready);
+
+  tde_fetch #(.GROUP(GROUP), .PERIOD(PERIOD)) u_fetch (
+      .clk(clk), .rst_n(rst_n), .wanted(waiting && arrived), .out_valid(out_valid),
+      .out_ready(out_ready), .fetch(fetch), .advance(advance)
+  );
 
   for (genvar loop = 0; loop < Loops; loop++) begin : g_loop
     localparam logic [Loops-1:0] Inner = Loops'(2 ** loop - 1);
@@ -247,7 +256,7 @@ module tde_window #(
       {placed_starts_window, placed_starts_frame, planned_frees} <= '0;
     end else begin
       // in_ready is a register and so a cycle late; it falls while one slot is still free.
-      in_ready <= $signed(written - oldest - AddressBits'(RING_WORDS - 1)) < 0;
+      in_ready <= $signed(written - oldest - AddressBits'(RING_WORDS - SLACK - 1)) < 0;
       if (store) written <= written + 1'b1;
       if (step) begin
         starts_window        <= &last[Slice:0];

@@ -60,7 +60,7 @@ class LoopUnit(Products, kw_only=True):
 
     def buffering(self, words: int) -> Buffering:
         pause = ceil(self.loop_cycles / self.steps) + SPARE_WORDS
-        return Buffering(bursts={"in": pause, "out": pause}, slow_to_stall=True)
+        return Buffering(bursts={"in": pause, "out": pause})
 
     def area_with(self, model: AreaModel, cell: Area, cell_bits: int) -> Area:
         """Of the loop with a ``cell`` for each lane."""

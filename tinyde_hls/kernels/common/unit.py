@@ -28,7 +28,6 @@ class Buffering:
     lag: float = 0  # the share of a frame that it must have before its output can flow evenly
     bursts: Mapping[str, int] = field(default_factory=dict)  # FIFO depths, by port
     cpp_backlog: int = 0  # words of the next frame that must wait while its C++ ends this one
-    slow_to_stall: bool = False  # its ready signal drives so much logic that it limits the clock
 
 
 class Handshake(Enum):
@@ -119,6 +118,14 @@ class Stores(Unit, kw_only=True):
 
     def alternatives(self) -> Iterator[Unit]:
         yield replace(self, in_block=not self.in_block)
+
+
+class Valved(Unit, kw_only=True):
+    """A unit that reads a ring into a pipeline, which never stalls if the reads pass a valve."""
+
+    group: int = 0  # that of the valve; 0 for none
+    period: int = 0
+    handshake = Handshake.REGISTERED
 
 
 class Reloads(Unit, kw_only=True):

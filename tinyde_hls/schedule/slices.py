@@ -1,0 +1,31 @@
+"""Places the register slices, so that no combinational path passes through two stages."""
+
+from collections.abc import Collection, Sequence
+
+from tinyde_hls.kernels.common.unit import Handshake
+from tinyde_hls.kernels.slice import Slice
+from tinyde_hls.schedule.records import Stage
+
+
+def place_slices(
+    stages: Sequence[Stage], *, free: Collection[str], queued: Collection[str]
+) -> dict[str, Slice]:
+    """By stream. The ``free`` streams are always ready, and the ``queued`` ones have a FIFO."""
+
+    def passes_ready(stage: Stage) -> bool:
+        is_free = all(stream.name in free for stream in stage.outputs.values())
+        return stage.kernel.handshake is not Handshake.REGISTERED and not is_free
+
+    writers = {stream.name: stage for stage in stages for stream in stage.outputs.values()}
+    slices = {}
+    for reader in stages:
+        # A pipeline with two inputs passes the valid of each on to the ready of the other.
+        joins = reader.kernel.handshake is Handshake.PIPELINE and len(reader.inputs) > 1
+        for stream in reader.inputs.values():
+            if (writer := writers.get(stream.name)) and stream.name not in queued:
+                backward = passes_ready(writer) and (joins or passes_ready(reader))
+                forward = writer.kernel.latency == 0 and (joins or reader.kernel.latency == 0)
+                if backward or forward:
+                    width = stream.flow.bits
+                    slices[stream.name] = Slice(width=width, backward=backward, forward=forward)
+    return slices
