@@ -9,6 +9,11 @@ from tinyde_hls.ir.heads import ClassHead, ErrorHead, LabelHead, RegressionHead
 
 
 def summarize(head: ClassHead | RegressionHead, raw: Codes) -> dict[str, Codes]:
+    left_out = set(head.all_scores) - set(head.scores)
+    return {name: codes for name, codes in _results(head, raw).items() if name not in left_out}
+
+
+def _results(head: ClassHead | RegressionHead, raw: Codes) -> dict[str, Codes]:
     if isinstance(head, ErrorHead):
         scores = regression_scores(head, raw[..., 0])
         return {"reconstruction_error": scores["mean"], "epistemic": scores["variance"]}

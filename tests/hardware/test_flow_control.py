@@ -102,8 +102,6 @@ def stalling(top, schedule):
         unit = stage.kernel
         if isinstance(unit, Valved) or unit.module == "combine":
             enables[stage.name] = "advance"
-        elif unit.module == "softmax":
-            enables[stage.name] = "sums_ready"
         elif unit.handshake is Handshake.PIPELINE and unit.latency > 1:
             enables[stage.name] = "in_ready"
     assert enables

@@ -1,10 +1,12 @@
 """The uncertainty heads of the integer graph, and the results that each one gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import ClassVar
 
 from tinyde_hls.ir.curve import Curve
 from tinyde_hls.ir.formats import PROBABILITY_BITS
 from tinyde_hls.ir.model import Standardization
+from tinyde_hls.ir.plain import OPTIONAL
 
 CLASS_SUMMARY = (
     "label",
@@ -19,23 +21,33 @@ RECONSTRUCTION_SCORES = ("reconstruction_error", "epistemic")
 
 
 @dataclass(frozen=True, eq=False)
-class ClassHead:
+class _Head:
     source: str
+    # The scores that are built, if not all are.
+    wanted: tuple[str, ...] | None = field(default=None, kw_only=True, metadata=OPTIONAL)
+    all_scores: ClassVar[
+        tuple[str, ...]
+    ]  # the results that measure uncertainty, the usual one first
+
+    @property
+    def scores(self) -> tuple[str, ...]:
+        """Those that are built."""
+        return tuple(s for s in self.all_scores if self.wanted is None or s in self.wanted)
+
+
+@dataclass(frozen=True, eq=False)
+class ClassHead(_Head):
     fraction_bits: int  # of the logits
     binary: bool  # the one logit z stands for the two classes [0, z]
     exp: Curve  # exp(-x)
     reciprocal: Curve  # 1 / (1 + x)
     entropy: Curve  # -x ln x
-
-    @property
-    def scores(self) -> tuple[str, ...]:
-        """The results that measure uncertainty, the usual one first."""
-        return CLASS_SUMMARY[1:]
+    all_scores = CLASS_SUMMARY[1:]
 
     @property
     def summary(self) -> tuple[str, ...]:
         """What the kernel sends after the means."""
-        return CLASS_SUMMARY
+        return "label", *self.scores
 
     @property
     def formats(self) -> dict[str, int]:
@@ -54,15 +66,11 @@ class LabelHead(ClassHead):
 
 
 @dataclass(frozen=True, eq=False)
-class RegressionHead:
-    source: str
+class RegressionHead(_Head):
     fraction_bits: int  # of the predictions; variances have twice as many
     softplus: Curve | None  # ln(1 + exp(-x)); None without a variance output
     targets: Standardization  # applied by the host
-
-    @property
-    def scores(self) -> tuple[str, ...]:
-        return REGRESSION_OUTPUTS[1:]
+    all_scores: ClassVar[tuple[str, ...]] = REGRESSION_OUTPUTS[1:]
 
     @property
     def formats(self) -> dict[str, int]:
@@ -74,9 +82,12 @@ class RegressionHead:
 class ErrorHead(RegressionHead):
     """The mean and the variance of the members' reconstruction errors. They need no scale."""
 
+    all_scores = RECONSTRUCTION_SCORES
+
     @property
     def scores(self) -> tuple[str, ...]:
-        return RECONSTRUCTION_SCORES
+        """The error stands in the place of a mean, so it is always built."""
+        return tuple(dict.fromkeys(("reconstruction_error", *super().scores)))
 
     @property
     def formats(self) -> dict[str, int]:

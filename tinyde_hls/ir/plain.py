@@ -14,6 +14,9 @@ from tinyde_hls.ir.arrays import Array
 
 Record = TypeVar("Record")
 
+# A field's metadata. While it is None it is left out, so that files and digests stay as they were.
+OPTIONAL = {"optional": True}
+
 _EVERY_ITEM = CollectionCheckStrategy.ALL_ITEMS
 _declared: Callable[[type], dict[str, Any]] = cache(get_type_hints)
 
@@ -21,7 +24,9 @@ _declared: Callable[[type], dict[str, Any]] = cache(get_type_hints)
 def to_plain(value: Any, store: Callable[[Array], Any]) -> Any:
     """Records become dicts with their ``type``. ``store`` says what stands for an array."""
     if is_dataclass(value):
-        items = {f.name: to_plain(getattr(value, f.name), store) for f in fields(value)}
+        own = ((f, getattr(value, f.name)) for f in fields(value))
+        kept = ((f, item) for f, item in own if item is not None or f.metadata != OPTIONAL)
+        items = {f.name: to_plain(item, store) for f, item in kept}
         return {"type": type(value).__name__, **items}
     if isinstance(value, np.ndarray):
         return store(value)

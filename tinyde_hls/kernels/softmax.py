@@ -8,10 +8,11 @@ from tinyde_hls.ir.arrays import Codes
 from tinyde_hls.ir.formats import CERTAIN, PROBABILITY_BITS, Range
 from tinyde_hls.ir.heads import ClassHead
 from tinyde_hls.kernels.common.curves import CurveShape
+from tinyde_hls.kernels.common.depth import curve_cycles, delay_area, product_cycles
 from tinyde_hls.kernels.common.options import Flow, Step
 from tinyde_hls.kernels.common.timing import paced
 from tinyde_hls.kernels.common.unit import Buffering, Handshake, Table, Unit
-from tinyde_hls.targets.area import Area, AreaModel, ceil_log2
+from tinyde_hls.targets.area import DEEPEST_LUT_TABLE, Area, AreaModel, ceil_log2
 
 
 class Softmax(Unit, kw_only=True):
@@ -23,6 +24,8 @@ class Softmax(Unit, kw_only=True):
     exp: CurveShape
     reciprocal: CurveShape
     fraction_bits: int = PROBABILITY_BITS
+    in_block: bool = False
+    deep: bool = False
     busy_cycles = 0
     handshake = Handshake.PIPELINE
 
@@ -32,7 +35,18 @@ class Softmax(Unit, kw_only=True):
 
     @property
     def latency(self) -> int:
-        return 2 * ceil_log2(self.items) + self.folds + 22
+        # Each of the two totals is followed by a subtraction and a curve.
+        curves = 2 * (1 + curve_cycles(self.deep))
+        waits = (self.folds - 1 + 2 * (2 + self.in_block)) * (self.folds > 1)
+        return sum(self._tree_cycles) + waits + curves + (product_cycles(True) if self.deep else 2)
+
+    @property
+    def _tree_cycles(self) -> tuple[int, int]:
+        """Of the largest logit, and of the sum."""
+        levels = ceil_log2(self.items)
+        if self.deep:
+            return levels, levels
+        return levels // 2, max(0, levels - (self.folds == 1)) // 3
 
     def send_times(self, arrivals: list[Codes], words: int) -> Codes:
         return paced(np.repeat(arrivals[0][self.folds - 1 :: self.folds], self.folds))
@@ -43,20 +57,27 @@ class Softmax(Unit, kw_only=True):
 
     def area(self, model: AreaModel) -> Area:
         bits = self.fraction_bits + 1
-        item = self.exp.area(model, bits) + model.multiplier(bits + 1, bits + 1)
-        item += model.logic(2 * (self.in_bits + bits))
-        lane = item * self.items + self.reciprocal.area(model, bits)
-        lane += model.logic(model.fit.softmax_logic_per_lane)
-        depth = 2 ** ceil_log2(self.folds + ceil_log2(self.items) + 4)
-        queues = (model.ram(depth, self.lanes * self.items * n) for n in (self.in_bits, bits))
-        return sum(queues, lane * self.lanes + model.logic(model.fit.softmax_logic))
+        cycles = curve_cycles(self.deep)
+        item = self.exp.area(model, bits, cycles) + model.multiplier(bits + 1, bits + 1)
+        item += model.gates(2.5 * self.in_bits + bits, self.in_bits + (1 + 3 * self.deep) * bits)
+        item += delay_area(bits, 1 + cycles, model)
+        lane = item * self.items + self.reciprocal.area(model, bits, cycles)
+        total = model.logic(model.fit.softmax_logic)
+        for width, tree in zip((self.in_bits, bits), self._tree_cycles, strict=True):
+            if self.folds == 1:
+                lane += delay_area(width, tree, model) * self.items
+            else:
+                depth, word = 2 ** ceil_log2(self.folds + tree + 2), self.lanes * self.items * width
+                total += model.ram(depth, word, self.in_block)
+                lane += model.logic(model.fit.softmax_logic_per_lane / 2)
+        return total + lane * self.lanes
 
     def tables(self, head: ClassHead) -> list[Table]:
         exp = self.exp.tables("exp", head.exp, self.fraction_bits + 1)
         return exp + self.reciprocal.tables("reciprocal", head.reciprocal, self.fraction_bits + 1)
 
 
-def softmax_step(head: ClassHead, logits: Flow, *, folds: int) -> Step:
+def softmax_step(head: ClassHead, logits: Flow, *, folds: int, deep: bool = False) -> Step:
     unit = Softmax(
         lanes=logits.lanes,
         items=logits.width,
@@ -65,5 +86,7 @@ def softmax_step(head: ClassHead, logits: Flow, *, folds: int) -> Step:
         in_signed=logits.range.signed,
         exp=CurveShape.of(head.exp),
         reciprocal=CurveShape.of(head.reciprocal),
+        in_block=folds > DEEPEST_LUT_TABLE,
+        deep=deep,
     )
     return unit, replace(logits, range=Range(0, CERTAIN))

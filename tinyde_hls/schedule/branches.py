@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from tinyde_hls.ir.arrays import Codes
-from tinyde_hls.ir.heads import REGRESSION_OUTPUTS, ClassHead, ErrorHead, LabelHead, OneHead
+from tinyde_hls.ir.heads import ClassHead, ErrorHead, LabelHead, OneHead
 from tinyde_hls.ir.int_graph import Tensor
 from tinyde_hls.kernels.binary import Binary
 from tinyde_hls.kernels.class_head import class_step
@@ -39,7 +39,9 @@ class Branch(Option):
         return max(flow.words for flow in self.flows)
 
 
-def foldings(head: OneHead, raw: Tensor, lanes: int, *, rejects: bool) -> Iterator[Option]:
+def foldings(
+    head: OneHead, raw: Tensor, lanes: int, *, rejects: bool, deep: bool
+) -> Iterator[Option]:
     # A prediction and its variance must meet in one word, and so must the scores to reject on.
     whole = not isinstance(head, ClassHead) and (head.softplus or rejects)
     widths = [raw.channels] if whole else divisors(raw.channels)
@@ -51,7 +53,8 @@ def foldings(head: OneHead, raw: Tensor, lanes: int, *, rejects: bool) -> Iterat
             parts = lanes // head_lanes
             steps.append(repeat_step(reads, raw.size, words=folds, times=parts))
             steps.append((Select(parts, scored.bits, folds), scored))
-        yield Option(reads, (*steps, *_score_steps(head, scored, passes=passes, folds=folds)))
+        steps += _score_steps(head, scored, passes=passes, folds=folds, deep=deep)
+        yield Option(reads, tuple(steps))
 
 
 def in_slots(
@@ -78,34 +81,32 @@ def result_slots(head: OneHead, branch: Branch, members: int) -> dict[str, Codes
         return slots | {"mean": items.ravel()} | after
     if isinstance(head, ErrorHead):
         return slots | dict(zip(head.scores, items[0], strict=True))
-    parts = np.split(items, len(REGRESSION_OUTPUTS), axis=1)
-    return slots | {
-        name: part.ravel() for name, part in zip(REGRESSION_OUTPUTS, parts, strict=True)
-    }
+    names = "mean", *head.scores
+    parts = np.split(items, len(names), axis=1)
+    return slots | {name: part.ravel() for name, part in zip(names, parts, strict=True)}
 
 
-def _score_steps(head: OneHead, raw: Flow, *, passes: int, folds: int) -> list[Step]:
+def _score_steps(head: OneHead, raw: Flow, *, passes: int, folds: int, deep: bool) -> list[Step]:
     if isinstance(head, LabelHead):
-        return _label_steps(head, raw, passes=passes, folds=folds)
+        return _label_steps(head, raw, passes=passes, folds=folds, deep=deep)
     if isinstance(head, ClassHead):
         logits = replace(raw, width=2) if head.binary else raw
         return [
             *[(Binary(raw.lanes, raw.range.bits), logits)] * head.binary,
-            softmax_step(head, logits, folds=folds),
-            class_step(head, logits, passes=passes, folds=folds),
+            softmax_step(head, logits, folds=folds, deep=deep),
+            class_step(head, logits, passes=passes, folds=folds, deep=deep),
         ]
-    moments = regression_step(head, raw, passes=passes, folds=folds)
-    if isinstance(head, ErrorHead):
-        return [moments, pick_step(moments[1], range(len(head.scores)))]
-    return [moments]
+    return [regression_step(head, raw, passes=passes, folds=folds, deep=deep)]
 
 
-def _label_steps(head: LabelHead, logits: Flow, *, passes: int, folds: int) -> list[Step]:
+def _label_steps(
+    head: LabelHead, logits: Flow, *, passes: int, folds: int, deep: bool
+) -> list[Step]:
     """Each logit becomes two classes with a softmax of their own, as if it had its own lane."""
     pairs = replace(logits, lanes=logits.items, width=2)
-    softmax, probabilities = softmax_step(head, pairs, folds=1)
+    softmax, probabilities = softmax_step(head, pairs, folds=1, deep=deep)
     classes = replace(probabilities, lanes=logits.lanes, width=2 * logits.width)
-    scores = class_step(head, classes, passes=passes, folds=folds)
+    scores = class_step(head, classes, passes=passes, folds=folds, deep=deep)
     sent = pick_step(scores[1], range(1, classes.width, 2), tail=len(head.summary))
     return [(Binary(pairs.lanes, pairs.range.bits), pairs), (softmax, classes), scores, sent]
 

@@ -37,7 +37,8 @@ class Catalogue:
             x, other = tensors[op.source], tensors[op.sources[-1]]
             layer = Layer(x, other, tensors[op.name], lanes, family)
             self._options[op.name] = self._buildable(op.name, style.options(op, layer))
-        self._heads = self._buildable(HEAD, head_options(graph, lanes, all_outputs=all_outputs))
+        heads = head_options(graph, lanes, all_outputs=all_outputs, deep=family.is_deep)
+        self._heads = self._buildable(HEAD, heads)
 
         every: list[tuple[str, Sequence[Option]]] = [*self._options.items(), (HEAD, self._heads)]
         shortest, self._slowest = max((min(o.cycles for o in found), n) for n, found in every)

@@ -49,11 +49,15 @@ class HeadOption(Option):
         return max(branch.scored_words for branch in self.branches.values()) + self.beats
 
 
-def head_options(graph: IntGraph, lanes: int, *, all_outputs: bool) -> Iterator[HeadOption]:
+def head_options(
+    graph: IntGraph, lanes: int, *, all_outputs: bool, deep: bool
+) -> Iterator[HeadOption]:
     heads, judged = graph.heads, graph.reject and output_of(graph.reject.score)
     positions = graph.tensors[graph.raw_tensors[0]].positions
     ways = {
-        name: [*foldings(head, graph.tensors[head.source], lanes, rejects=name == judged)]
+        name: [
+            *foldings(head, graph.tensors[head.source], lanes, rejects=name == judged, deep=deep)
+        ]
         for name, head in heads.items()
     }
     widest = max(own[0].flows[-1].range.signed_bits for own in ways.values())

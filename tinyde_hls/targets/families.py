@@ -7,6 +7,8 @@ from tinyde_hls.errors import Flag, InputError
 DSP_NARROW_BITS = 18
 _DEFAULT_MHZ = 100
 _LEAST_MHZ, _MOST_MHZ = 1, 1000
+USUAL_LOGIC_NS = 4.2  # of an AMD design without a clock
+_LOGIC_SHARE = 0.6  # of a clock's period; the rest is for routing
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,16 @@ class Family:
     def constrained_mhz(self) -> float:
         """The clock of the project files."""
         return self.clock_mhz or _DEFAULT_MHZ
+
+    @property
+    def logic_ns(self) -> float:
+        """The delay that logic may have between two registers of a 7-series part."""
+        return _LOGIC_SHARE * 1000 / self.clock_mhz if self.clock_mhz else USUAL_LOGIC_NS
+
+    @property
+    def is_deep(self) -> bool:
+        """Whether a cycle has time for only one wide adder."""
+        return self.is_ecp5 or self.logic_ns < USUAL_LOGIC_NS
 
 
 XC7 = Family("xc7", 25, "xc7z020clg400-1")

@@ -27,7 +27,8 @@ ap_uint<C::OUT_BITS> predicted_variance(const In& x, int at, const Bases& bases,
 }
 
 // Input words run by pass, then fold, and are [LANES][x, then z if HAS_VARIANCE][ITEMS]. One word
-// leaves for each fold: [mean, variance, aleatoric, epistemic][ITEMS].
+// leaves for each fold: [mean, variance, aleatoric, epistemic][ITEMS], with only the variances
+// whose WITH_ parameter is set.
 template <class C, class In, class Out, class... Softplus>
 void regression_head(hls::stream<In>& input, hls::stream<Out>& output,
                      const Softplus&... softplus) {
@@ -55,7 +56,7 @@ void regression_head(hls::stream<In>& input, hls::stream<Out>& output,
         const int at = lane * (In::SIZE / C::LANES) + i;
         const ap_uint<C::IN_BITS> lifted = x.items[at] + lift;
         sums.total += lifted;
-        sums.squares += lifted * lifted;
+        if (C::WITH_VARIANCE || C::WITH_EPISTEMIC) sums.squares += lifted * lifted;
         sums.variances += predicted_variance<C>(x, at + C::ITEMS, softplus...);
       }
       moments[fold.value()][i] = sums;
@@ -63,9 +64,10 @@ void regression_head(hls::stream<In>& input, hls::stream<Out>& output,
       const ap_uint<C::OUT_BITS> aleatoric = round_divide<MEMBERS>(sums.variances);
       const ap_uint<C::OUT_BITS> epistemic = round_divide<MEMBERS * MEMBERS>(scatter);
       y.items[i] = round_divide<MEMBERS>(sums.total) - lift;
-      y.items[C::ITEMS + i] = aleatoric + epistemic;
-      y.items[2 * C::ITEMS + i] = aleatoric;
-      y.items[3 * C::ITEMS + i] = epistemic;
+      int kind = 1;
+      if (C::WITH_VARIANCE) y.items[kind++ * C::ITEMS + i] = aleatoric + epistemic;
+      if (C::WITH_ALEATORIC) y.items[kind++ * C::ITEMS + i] = aleatoric;
+      if (C::WITH_EPISTEMIC) y.items[kind++ * C::ITEMS + i] = epistemic;
     }
     if (pass.last()) output.write(y);
     if (fold.step()) pass.step();

@@ -3,7 +3,8 @@
 //
 // x saturates at INPUT_BITS. The first 2 << SEGMENT_BITS segments are 1 << STEP_BITS wide; after
 // them, each octave of x has 1 << SEGMENT_BITS segments. BASES (unsigned) and RISES (signed) have
-// a row for each segment. Rounds half up. Latency 6, interval 1.
+// a row for each segment. Rounds half up. Latency CYCLES, interval 1. With 3 cycles, x should
+// come from a register.
 `default_nettype none
 
 module tde_curve #(
@@ -14,7 +15,8 @@ module tde_curve #(
     parameter int SEGMENT_BITS = 3,
     parameter int STEP_BITS    = 2,
     parameter int RISE_BITS    = 12,
-    parameter int Y_BITS       = 16
+    parameter int Y_BITS       = 16,
+    parameter int CYCLES       = 6
 ) (
     input  wire               clk,
     input  wire               enable,
@@ -26,8 +28,11 @@ module tde_curve #(
   localparam int Segments = (TopOctave + 2) << SEGMENT_BITS;
   localparam int IndexBits = $clog2(Segments);
   localparam int OctaveBits = $clog2(TopOctave + 2);
-  localparam int ProductBits = RISE_BITS + ShareBits + 1;
-  localparam logic signed [ProductBits-1:0] Half = ProductBits'(1) << (ShareBits - 1);
+  localparam int SumBits = Y_BITS + ShareBits;
+  // The registers in finding the segment, those that only the deepest form has, and the product's.
+  localparam int FindCycles = CYCLES > 3 ? 1 : 0, ExtraCycles = CYCLES > 6 ? 1 : 0;
+  localparam int ProductCycles = CYCLES - 1 - 2 * (FindCycles + ExtraCycles);
+  localparam logic [OctaveBits-1:0] FinePlaces = OctaveBits'(3);
 
   if (X_BITS < 1 || RISE_BITS < 1 || Y_BITS < 1) begin : g_check
     $error("X_BITS, RISE_BITS and Y_BITS must be at least 1");
@@ -35,50 +40,68 @@ module tde_curve #(
     $error("INPUT_BITS must exceed SEGMENT_BITS + STEP_BITS, or the segments overrun the input");
   end else if (ShareBits < 1) begin : g_check
     $error("A segment must span several codes; a table of single codes is a tde_rom");
+  end else if (CYCLES != 3 && CYCLES != 6 && CYCLES != 10) begin : g_check
+    $error("CYCLES must be 3, 6 or 10");
   end
 
-  logic [INPUT_BITS-1:0] held;
-  logic [OctaveBits-1:0] leading, octave;
+  logic [INPUT_BITS-1:0] held, coarse;
+  logic [OctaveBits-1:0] leading_octave, leading_places, octave, places, late_octave, fine_places;
   logic [IndexBits-1:0] segment;
   logic [ShareBits-1:0] share, share_at_rise;
-  logic [Y_BITS-1:0] base, base_at_product;
-  logic [RISE_BITS-1:0] rise;
-  logic signed [ProductBits-1:0] product;
+  logic [Y_BITS-1:0] stored_base, base;
+  logic [RISE_BITS-1:0] stored_rise, rise;
+  logic [SumBits-1:0] sum;
 
   wire [INPUT_BITS-1:0] limited = |(x >> INPUT_BITS) ? '1 : INPUT_BITS'(x);
-  // Normalizing x, as in floating point, gives `share` the same width in every octave.
-  wire [INPUT_BITS-1:0] normalized = held << (OctaveBits'(TopOctave) - octave);
 
+  // Normalizing x, as in floating point, gives `share` the same width in every octave. A segment's
+  // number is then the octave, counted from 1 where x has a leading one, and the bits below that one.
   always_comb begin
-    leading = '0;
+    leading_octave = OctaveBits'(limited[SEGMENT_BITS+STEP_BITS]);
+    leading_places = OctaveBits'(TopOctave);
     for (int i = 1; i <= TopOctave; i++) begin
-      if (limited[SEGMENT_BITS+STEP_BITS+i]) leading = OctaveBits'(i);
+      if (limited[SEGMENT_BITS+STEP_BITS+i]) begin
+        leading_octave = OctaveBits'(i + 1);
+        leading_places = OctaveBits'(TopOctave - i);
+      end
     end
   end
 
-  always_ff @(posedge clk) begin
-    if (enable) begin
-      held          <= limited;
-      octave        <= leading;
-      segment       <= (IndexBits'(octave) << SEGMENT_BITS) + IndexBits'(normalized >> ShareBits);
-      share         <= normalized[ShareBits-1:0];
-      share_at_rise <= share;
-      y             <= base_at_product + Y_BITS'(ProductBits'((product + Half) >>> ShareBits));
-    end
-  end
+  tde_delay #(.WIDTH(INPUT_BITS + 2 * OctaveBits), .CYCLES(FindCycles)) u_leading (
+      .clk(clk), .enable(enable),
+      .in_data({limited, leading_octave, leading_places}), .out_data({held, octave, places})
+  );
+  tde_delay #(.WIDTH(INPUT_BITS + 2 * OctaveBits), .CYCLES(ExtraCycles)) u_coarse (
+      .clk(clk), .enable(enable),
+      .in_data({held << (places & ~FinePlaces), octave, places & FinePlaces}),
+      .out_data({coarse, late_octave, fine_places})
+  );
+  wire [INPUT_BITS-2:0] normalized = (INPUT_BITS - 1)'(coarse << fine_places);
+  tde_delay #(.WIDTH(IndexBits + ShareBits), .CYCLES(FindCycles)) u_normalized (
+      .clk(clk), .enable(enable), .in_data({late_octave, normalized}), .out_data({segment, share})
+  );
 
   tde_rom #(.FILE(BASES), .WIDTH(Y_BITS), .DEPTH(Segments)) u_bases (
-      .clk(clk), .enable(enable), .address(segment), .data(base)
+      .clk(clk), .enable(enable), .address(segment), .data(stored_base)
   );
   tde_rom #(.FILE(RISES), .WIDTH(RISE_BITS), .DEPTH(Segments)) u_rises (
-      .clk(clk), .enable(enable), .address(segment), .data(rise)
+      .clk(clk), .enable(enable), .address(segment), .data(stored_rise)
   );
-  tde_multiply #(.A_BITS(RISE_BITS), .B_BITS(ShareBits + 1)) u_multiply (
-      .clk(clk), .enable(enable), .a(rise), .b({1'b0, share_at_rise}), .product(product)
+  tde_delay #(.WIDTH(Y_BITS + RISE_BITS), .CYCLES(ExtraCycles)) u_row (
+      .clk(clk), .enable(enable), .in_data({stored_base, stored_rise}), .out_data({base, rise})
   );
-  tde_delay #(.WIDTH(Y_BITS), .CYCLES(2)) u_base (
-      .clk(clk), .enable(enable), .in_data(base), .out_data(base_at_product)
+  tde_delay #(.WIDTH(ShareBits), .CYCLES(1 + ExtraCycles)) u_share (
+      .clk(clk), .enable(enable), .in_data(share), .out_data(share_at_rise)
   );
+
+  tde_product #(
+      .A_BITS(RISE_BITS), .B_BITS(ShareBits + 1), .Y_BITS(SumBits), .CYCLES(ProductCycles)
+  ) u_product (
+      .clk(clk), .enable(enable), .a(rise), .b({1'b0, share_at_rise}),
+      .c(SumBits'({base, 1'b1}) << (ShareBits - 1)), .y(sum)
+  );
+
+  assign y = Y_BITS'(sum >> ShareBits);
 endmodule
 
 `default_nettype wire

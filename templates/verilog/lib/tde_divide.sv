@@ -1,19 +1,22 @@
-// y = x / DIVISOR for unsigned x, rounding half up. Exact for every x.
-// Latency 1 if DIVISOR is a power of two, else 3. Interval 1.
+// y = x / DIVISOR for unsigned x, rounding half up if ROUNDS, and else down. Exact for every x.
+// Latency ROUNDS, and tde_product's PRODUCT_CYCLES more unless DIVISOR is a power of two. Interval 1.
 `default_nettype none
 
 module tde_divide #(
-    parameter int DIVISOR = 5,
-    parameter int X_BITS  = 12,
-    parameter int Y_BITS  = 10
+    parameter int DIVISOR        = 5,
+    parameter int X_BITS         = 12,
+    parameter int Y_BITS         = 10,
+    parameter bit ROUNDS         = 1,
+    parameter int PRODUCT_CYCLES = 4
 ) (
     input  wire               clk,
     input  wire               enable,
     input  wire  [X_BITS-1:0] x,
     output logic [Y_BITS-1:0] y
 );
-  localparam int Bits = X_BITS + 1;
+  localparam int Bits = X_BITS + int'(ROUNDS);
   localparam int Log = $clog2(DIVISOR);
+  localparam int Half = ROUNDS ? DIVISOR / 2 : 0;
   localparam int ConstantBits = 128;  // in which the reciprocal is computed
 
   if (DIVISOR < 1 || X_BITS < 1 || Y_BITS < 1) begin : g_check
@@ -29,9 +32,13 @@ module tde_divide #(
   logic [Bits-1:0] lifted;
   // verilator lint_on UNUSEDSIGNAL
 
-  always_ff @(posedge clk) if (enable) lifted <= Bits'(x) + Bits'(DIVISOR / 2);
+  tde_delay #(.WIDTH(Bits), .CYCLES(int'(ROUNDS))) u_lifted (
+      .clk(clk), .enable(enable),
+      .in_data(Bits'(x) + Bits'(Half)), .out_data(lifted)
+  );
 
   if (DIVISOR == 2 ** Log) begin : g_shift
+    wire unused_without_a_product = &PRODUCT_CYCLES;
     assign y = Y_BITS'(lifted >> Log);
   end else begin : g_reciprocal
     // The reciprocal is rounded up at Bits + Log fractional bits. The product is then too large by
@@ -39,9 +46,9 @@ module tde_divide #(
     localparam logic [ConstantBits-1:0] One = 1;
     localparam logic [ConstantBits-1:0] Reciprocal = (One << (Bits + Log)) / ConstantBits'(DIVISOR) + One;
     logic [2*Bits+2:0] product;
-    tde_multiply #(.A_BITS(Bits + 1), .B_BITS(Bits + 2)) u_multiply (
+    tde_product #(.A_BITS(Bits + 2), .B_BITS(Bits + 1), .CYCLES(PRODUCT_CYCLES)) u_product (
         .clk(clk), .enable(enable),
-        .a({1'b0, lifted}), .b(Reciprocal[Bits+1:0]), .product(product)
+        .a(Reciprocal[Bits+1:0]), .b({1'b0, lifted}), .c('0), .y(product)
     );
     assign y = Y_BITS'(product >> (Bits + Log));
   end

@@ -1,8 +1,10 @@
-// y = a * b for probabilities with FRACTION_BITS, rounding half up. Latency 3, interval 1.
+// y = a * b for probabilities with FRACTION_BITS, rounding half up. Interval 1.
+// Latency CYCLES, as for tde_product.
 `default_nettype none
 
 module tde_fraction_product #(
-    parameter int FRACTION_BITS = 23
+    parameter int FRACTION_BITS = 23,
+    parameter int CYCLES        = 3
 ) (
     input  wire                    clk,
     input  wire                    enable,
@@ -20,11 +22,11 @@ module tde_fraction_product #(
 
   logic [ProductBits-1:0] product;
 
-  tde_multiply #(.A_BITS(Bits + 1), .B_BITS(Bits + 1), .PRODUCT_BITS(ProductBits)) u_multiply (
-      .clk(clk), .enable(enable), .a({1'b0, a}), .b({1'b0, b}), .product(product)
+  tde_product #(.A_BITS(Bits + 1), .B_BITS(Bits + 1), .Y_BITS(ProductBits), .CYCLES(CYCLES)) u_product (
+      .clk(clk), .enable(enable), .a({1'b0, a}), .b({1'b0, b}), .c(Half), .y(product)
   );
 
-  always_ff @(posedge clk) if (enable) y <= Bits'((product + Half) >> FRACTION_BITS);
+  assign y = Bits'(product >> FRACTION_BITS);
 endmodule
 
 `default_nettype wire

@@ -1,6 +1,7 @@
 // Each member's probabilities: power = exp(-(largest logit - logit)), and
 // p = round(power * reciprocal(the sum of the powers - 1)), where exp and reciprocal are curves.
-// A vector is FOLDS words. Latency 2 * (FOLDS + $clog2(ITEMS)) + 21, interval 1.
+// A vector is FOLDS words, which wait in block RAM if IN_BLOCK. If DEEP, a cycle has one adder or
+// comparison, and otherwise up to three or two. kernels/softmax.py adds up the latency. Interval 1.
 // in_data is [LANES][ITEMS][IN_BITS]; out_data is [LANES][ITEMS][FRACTION_BITS + 1].
 `default_nettype none
 
@@ -22,7 +23,9 @@ module tde_softmax #(
     parameter int RECIPROCAL_INPUT_BITS   = 27,
     parameter int RECIPROCAL_SEGMENT_BITS = 6,
     parameter int RECIPROCAL_STEP_BITS    = 14,
-    parameter int RECIPROCAL_RISE_BITS    = 17
+    parameter int RECIPROCAL_RISE_BITS    = 17,
+    parameter bit IN_BLOCK                = 0,
+    parameter bit DEEP                    = 0
 ) (
     input  wire                                      clk,
     input  wire                                      rst_n,
@@ -35,7 +38,11 @@ module tde_softmax #(
 );
   localparam int Bits = FRACTION_BITS + 1;
   localparam int SumBits = Bits + $clog2(ITEMS * FOLDS);
-  localparam int CurveCycles = 6;
+  localparam int CurveCycles = DEEP ? 10 : 3, ProductCycles = DEEP ? 5 : 2;
+  localparam int Levels = $clog2(ITEMS);
+  localparam int LargestCycles = DEEP ? Levels : Levels / 2;
+  // Taking 1 off a sum touches only its top bits, so that counts as no adder.
+  localparam int SumCycles = DEEP ? Levels : (Levels - (FOLDS > 1 ? 0 : 1)) / 3;
   localparam logic [SumBits-1:0] One = SumBits'(1) << FRACTION_BITS;
 
   if (LANES < 1 || ITEMS < 1 || FOLDS < 1 || IN_BITS < 1) begin : g_check
@@ -46,66 +53,64 @@ module tde_softmax #(
   logic [LANES*IN_BITS-1:0] largest;
   logic [LANES*ITEMS*Bits-1:0] powers, summed_powers, late_powers;
   logic [LANES*SumBits-1:0] sums;
-  logic logits_valid, powers_valid, powers_ready, sums_valid;
+  logic logits_valid, powers_valid, sums_valid;
 
-  wire logits_ready = !powers_valid || powers_ready;
-  wire sums_ready = !out_valid || out_ready;
+  assign in_ready = !out_valid || out_ready;
 
   tde_with_total #(
-      .OPERATION("max"), .LANES(LANES), .ITEMS(ITEMS), .FOLDS(FOLDS),
-      .SIGNED(IN_SIGNED), .BITS(IN_BITS), .TOTAL_BITS(IN_BITS)
+      .OPERATION("max"), .LANES(LANES), .ITEMS(ITEMS), .FOLDS(FOLDS), .SIGNED(IN_SIGNED),
+      .BITS(IN_BITS), .TOTAL_BITS(IN_BITS), .TREE_CYCLES(LargestCycles), .IN_BLOCK(IN_BLOCK)
   ) u_largest (
-      .clk(clk), .rst_n(rst_n), .in_valid(in_valid), .in_ready(in_ready), .in_data(in_data),
-      .out_valid(logits_valid), .out_ready(logits_ready), .out_data(logits), .out_total(largest)
+      .clk(clk), .rst_n(rst_n), .enable(in_ready), .in_valid(in_valid), .in_data(in_data),
+      .out_valid(logits_valid), .out_data(logits), .out_total(largest)
   );
   tde_valid_delay #(.CYCLES(1 + CurveCycles)) u_powers_valid (
-      .clk(clk), .rst_n(rst_n), .enable(logits_ready),
-      .in_valid(logits_valid), .out_valid(powers_valid)
+      .clk(clk), .rst_n(rst_n), .enable(in_ready), .in_valid(logits_valid), .out_valid(powers_valid)
   );
   tde_with_total #(
-      .OPERATION("sum"), .LANES(LANES), .ITEMS(ITEMS), .FOLDS(FOLDS),
-      .SIGNED(0), .BITS(Bits), .TOTAL_BITS(SumBits)
+      .OPERATION("sum"), .LANES(LANES), .ITEMS(ITEMS), .FOLDS(FOLDS), .SIGNED(0),
+      .BITS(Bits), .TOTAL_BITS(SumBits), .TREE_CYCLES(SumCycles), .IN_BLOCK(IN_BLOCK)
   ) u_sums (
-      .clk(clk), .rst_n(rst_n), .in_valid(powers_valid), .in_ready(powers_ready), .in_data(powers),
-      .out_valid(sums_valid), .out_ready(sums_ready), .out_data(summed_powers), .out_total(sums)
+      .clk(clk), .rst_n(rst_n), .enable(in_ready), .in_valid(powers_valid), .in_data(powers),
+      .out_valid(sums_valid), .out_data(summed_powers), .out_total(sums)
   );
   tde_delay #(.WIDTH(LANES * ITEMS * Bits), .CYCLES(1 + CurveCycles)) u_late_powers (
-      .clk(clk), .enable(sums_ready), .in_data(summed_powers), .out_data(late_powers)
+      .clk(clk), .enable(in_ready), .in_data(summed_powers), .out_data(late_powers)
   );
-  tde_valid_delay #(.CYCLES(1 + CurveCycles + 3)) u_valid (
-      .clk(clk), .rst_n(rst_n), .enable(sums_ready), .in_valid(sums_valid), .out_valid(out_valid)
+  tde_valid_delay #(.CYCLES(1 + CurveCycles + ProductCycles)) u_valid (
+      .clk(clk), .rst_n(rst_n), .enable(in_ready), .in_valid(sums_valid), .out_valid(out_valid)
   );
 
   for (genvar lane = 0; lane < LANES; lane++) begin : g_lane
     logic [SumBits-1:0] rivals;
     logic [Bits-1:0] reciprocal;
 
-    always_ff @(posedge clk) if (sums_ready) rivals <= sums[lane*SumBits+:SumBits] - One;
+    always_ff @(posedge clk) if (in_ready) rivals <= sums[lane*SumBits+:SumBits] - One;
 
     tde_curve #(
         .BASES(RECIPROCAL_BASES), .RISES(RECIPROCAL_RISES), .X_BITS(SumBits), .Y_BITS(Bits),
         .INPUT_BITS(RECIPROCAL_INPUT_BITS), .SEGMENT_BITS(RECIPROCAL_SEGMENT_BITS),
-        .STEP_BITS(RECIPROCAL_STEP_BITS), .RISE_BITS(RECIPROCAL_RISE_BITS)
+        .STEP_BITS(RECIPROCAL_STEP_BITS), .RISE_BITS(RECIPROCAL_RISE_BITS), .CYCLES(CurveCycles)
     ) u_reciprocal (
-        .clk(clk), .enable(sums_ready), .x(rivals), .y(reciprocal)
+        .clk(clk), .enable(in_ready), .x(rivals), .y(reciprocal)
     );
 
     for (genvar i = lane * ITEMS; i < (lane + 1) * ITEMS; i++) begin : g_item
       logic [IN_BITS-1:0] behind;
 
       always_ff @(posedge clk) begin
-        if (logits_ready) behind <= largest[lane*IN_BITS+:IN_BITS] - logits[i*IN_BITS+:IN_BITS];
+        if (in_ready) behind <= largest[lane*IN_BITS+:IN_BITS] - logits[i*IN_BITS+:IN_BITS];
       end
 
       tde_curve #(
           .BASES(EXP_BASES), .RISES(EXP_RISES), .X_BITS(IN_BITS), .Y_BITS(Bits),
           .INPUT_BITS(EXP_INPUT_BITS), .SEGMENT_BITS(EXP_SEGMENT_BITS),
-          .STEP_BITS(EXP_STEP_BITS), .RISE_BITS(EXP_RISE_BITS)
+          .STEP_BITS(EXP_STEP_BITS), .RISE_BITS(EXP_RISE_BITS), .CYCLES(CurveCycles)
       ) u_exp (
-          .clk(clk), .enable(logits_ready), .x(behind), .y(powers[i*Bits+:Bits])
+          .clk(clk), .enable(in_ready), .x(behind), .y(powers[i*Bits+:Bits])
       );
-      tde_fraction_product #(.FRACTION_BITS(FRACTION_BITS)) u_probability (
-          .clk(clk), .enable(sums_ready),
+      tde_fraction_product #(.FRACTION_BITS(FRACTION_BITS), .CYCLES(ProductCycles)) u_probability (
+          .clk(clk), .enable(in_ready),
           .a(late_powers[i*Bits+:Bits]), .b(reciprocal), .y(out_data[i*Bits+:Bits])
       );
     end

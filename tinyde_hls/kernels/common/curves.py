@@ -31,12 +31,12 @@ class CurveShape:
     def segments(self) -> int:
         return (self.share_bits - self.step_bits + 2) << self.segment_bits
 
-    def area(self, model: AreaModel, out_bits: int) -> Area:
+    def area(self, model: AreaModel, out_bits: int, cycles: int = 6) -> Area:
         rows = model.rom(self.segments, out_bits) + model.rom(self.segments, self.rise_bits)
         product = model.multiplier(self.rise_bits, self.share_bits + 1)
         luts = model.fit.curve_luts_per_input_bit * self.input_bits + out_bits
         ffs = model.fit.curve_ffs_per_bit * (self.input_bits + out_bits) - model.fit.curve_ffs_saved
-        return rows + product + model.gates(luts, ffs)
+        return rows + product + model.gates(luts, ffs * (cycles - 3) / 3)
 
     def tables(self, name: str, curve: Curve, out_bits: int) -> list[Table]:
         knots = curve.knots

@@ -6,6 +6,7 @@ from math import ceil
 import numpy as np
 
 from tinyde_hls.ir.arrays import Codes
+from tinyde_hls.kernels.common.depth import product_cycles
 from tinyde_hls.targets.area import ceil_log2
 
 TURNAROUND_WORDS = 8  # cycles from a write to its read, and from a read to its slot's release
@@ -47,6 +48,6 @@ def ring_words(backlog_words: float) -> int:
     return memory_depth(ceil(backlog_words) + TURNAROUND_WORDS)
 
 
-def divide_cycles(divisor: int) -> int:
-    """The latency of tde_divide, which only shifts for a power of two."""
-    return 1 if divisor.bit_count() == 1 else 3
+def divide_cycles(divisor: int, deep: bool = False) -> int:
+    """The latency of a tde_divide that rounds. It only shifts for a power of two."""
+    return 1 if divisor.bit_count() == 1 else 1 + product_cycles(deep)
