@@ -51,11 +51,11 @@ def single_shot_latency(data: Path) -> Figures:
     figures: Figures = {}
     for members in (1, 8):
         folder = OUT / "latency"
-        tinyde_hls.generate(_mnist(data), folder, members=members, interval=5000)
+        tinyde_hls.generate(mnist_model(data), folder, members=members, interval=5000)
         design = open_design(folder)
         kernels = (stage.kernel for stage in plan(design.graph, members, 5000).stages)
         products = [k.taps * k.items * k.outputs for k in kernels if isinstance(k, DotUnit)]
-        cycles = measured(f"mnist_{members}", _mnist(data), members=members, interval=5000)
+        cycles = measured(f"mnist_{members}", mnist_model(data), members=members, interval=5000)
         figures[f"M={members}"] = {"products_per_lane": products, **cycles["measured"]}
     return figures
 
@@ -63,13 +63,13 @@ def single_shot_latency(data: Path) -> Figures:
 def reloadable(data: Path) -> Figures:
     names = {"mnist_8": False, "mnist_8_reloadable": True}
     return {
-        name: measured(name, _mnist(data), interval=5000, reloadable=flag)
+        name: measured(name, mnist_model(data), interval=5000, reloadable=flag)
         for name, flag in names.items()
     }
 
 
 def ecp5(data: Path) -> Figures:
-    return measured("ecp5", _mnist(data), members=4, interval=10_000, device="ecp5-85k")
+    return measured("ecp5", mnist_model(data), members=4, interval=10_000, device="ecp5-85k")
 
 
 def estimates(data: Path) -> Figures:
@@ -77,9 +77,9 @@ def estimates(data: Path) -> Figures:
     designs: dict[str, Callable[[], Measurement]] = {
         "mlp, unrolled, M=8, kv260": lambda: _unrolled_concrete(data, 8),
         "mlp, 12 bits, M=3": lambda: measured("mlp_12", _concrete(data), members=3, bits=12),
-        "tiny-cnn, M=8": lambda: measured("mnist_8", _mnist(data), members=8, interval=5000),
+        "tiny-cnn, M=8": lambda: measured("mnist_8", mnist_model(data), members=8, interval=5000),
         "tiny-cnn, 4 bits, M=4, zcu104": lambda: measured(
-            "mnist_4_bits", _mnist(data), members=4, bits=4, interval=8000, device="zcu104"
+            "mnist_4_bits", mnist_model(data), members=4, bits=4, interval=8000, device="zcu104"
         ),
         "tiny-cnn, M=4, ecp5-85k": lambda: ecp5(data),
         "resnet8, M=8, pynq-z2": lambda: _resnet8(data, None),
@@ -103,7 +103,7 @@ def _concrete(data: Path) -> Path:
     return trained("concrete_16", "--data", data / "uci/concrete.csv", *recipe)
 
 
-def _mnist(data: Path) -> Path:
+def mnist_model(data: Path) -> Path:
     recipe = ("--arch", "tiny-cnn", "--M", 8, "--outliers", 0)
     return trained("mnist", "--data", data / "mnist/train.npz", *recipe)
 

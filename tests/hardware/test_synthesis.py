@@ -30,4 +30,5 @@ def test_an_ecp5_design_is_routed_and_a_broken_budget_fails(tmp_path, capsys):
     assert main(["synth", str(design)]) == 1
     result = json.loads((design / "synth.json").read_text())
     assert result["usage"]["dsp"] > 0 and result["clock_mhz"] > 20
+    assert any(net.startswith("u_s") for net in result["critical_path"])
     assert "MHz on an ECP5-85K" in (shown := capsys.readouterr().out) and "does not fit" in shown

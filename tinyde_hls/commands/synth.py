@@ -34,7 +34,7 @@ class Synthesis:
     clock_mhz: float | None  # by nextpnr
     wanted_mhz: float | None = None  # the design's --clock, if it is made for this family
     logic_delay_ns: float | None = None  # by Yosys on xc7, without routing
-    critical_path: tuple[str, ...] = ()  # the named signals of that path
+    critical_path: tuple[str, ...] = ()  # the named signals of the path that sets either figure
     ultra_rams: int = 0
 
     @property
@@ -115,7 +115,8 @@ def synth(folder: File, *, family: str | None = None, route: bool = True) -> Syn
             _log.info("It is too large to place on an ECP5-85K")
         elif netlist:
             _log.info("Placing and routing")
-            result = replace(result, clock_mhz=nextpnr.clock_rate(netlist))
+            clock = nextpnr.route_alone(netlist)
+            result = replace(result, clock_mhz=clock.routed_mhz, critical_path=clock.critical_path)
             _write(result, design.path, sha256)
     return result
 
