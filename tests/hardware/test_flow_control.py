@@ -11,6 +11,7 @@ from torch import nn
 
 from tinyde_hls.backends.verilog import write_verilog
 from tinyde_hls.design.folder import open_design
+from tinyde_hls.kernels.common.recurrence import LoopUnit
 from tinyde_hls.kernels.common.unit import Handshake, Valved
 from tinyde_hls.schedule import flow_control
 from tinyde_hls.schedule.plan import plan
@@ -97,15 +98,17 @@ def most_stages_passed(top, schedule):
 
 def stalling(top, schedule):
     """The pipelines of several registers whose enable is not the constant 1."""
-    enables = {}
+    enables = []
     for stage in schedule.stages:
         unit = stage.kernel
-        if isinstance(unit, Valved) or unit.module == "combine":
-            enables[stage.name] = "advance"
-        elif unit.handshake is Handshake.PIPELINE and unit.latency > 1:
-            enables[stage.name] = "in_ready"
+        if isinstance(unit, Valved) or unit.handshake is Handshake.JOINING:
+            enables.append(f"u_{stage.name}.advance")
+        if isinstance(unit, LoopUnit):
+            enables.append(f"u_{stage.name}.u_loop.u_dot.in_ready")
+        if unit.handshake is Handshake.PIPELINE and unit.latency > 1:
+            enables.append(f"u_{stage.name}.in_ready")
     assert enables
-    return [s for s, net in enables.items() if top["netnames"][f"u_{s}.{net}"]["bits"] != ["1"]]
+    return [net for net in enables if top["netnames"][net]["bits"] != ["1"]]
 
 
 @pytest.mark.parametrize("family", DESIGNS)

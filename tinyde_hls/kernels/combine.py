@@ -21,7 +21,7 @@ class CombineUnit(Steady, Tableless, kw_only=True):
     multiplies: bool
     first_shift: int
     latency = 2
-    handshake = Handshake.PIPELINE
+    handshake = Handshake.JOINING
 
     def send_times(self, arrivals: list[Codes], words: int) -> Codes:
         return np.maximum(*arrivals)

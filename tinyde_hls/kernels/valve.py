@@ -3,6 +3,9 @@
 from tinyde_hls.kernels.common.unit import Steady, Tableless
 from tinyde_hls.targets.area import Area, AreaModel
 
+CLOSING_CYCLES = 2  # in which words still pass, once the buffer has seen itself full
+OPENING_CYCLES = 5  # from a word's arrival in the buffer until the valve knows that it has left
+
 
 class Valve(Steady, Tableless):
     """The ends of groups of ``group`` words are at least ``period`` cycles apart."""

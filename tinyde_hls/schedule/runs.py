@@ -10,11 +10,8 @@ from dataclasses import dataclass
 from math import ceil, lcm
 
 from tinyde_hls.kernels.common.unit import Handshake, Valved
-from tinyde_hls.kernels.valve import Valve
+from tinyde_hls.kernels.valve import CLOSING_CYCLES, OPENING_CYCLES, Valve
 from tinyde_hls.schedule.records import Run, Stage, Stream
-
-_CLOSING_CYCLES = 2  # in which words still pass the valve, once the buffer has seen itself full
-_OPENING_CYCLES = 5  # from a word's arrival in the buffer until the valve knows that it has left
 
 
 @dataclass(frozen=True)
@@ -41,8 +38,8 @@ class Chain:
 
     def slack(self, delays: Mapping[str, int]) -> int:
         """The most words that reach the buffer after it has said that it is full."""
-        cycles = _CLOSING_CYCLES + self._cycles(delays)
-        cycles += sum(stage.kernel.burst - 1 for stage in self.stages)
+        cycles = CLOSING_CYCLES + sum(s.kernel.drain_cycles for s in self.stages)
+        cycles += self._slice_cycles(delays)
         words = self.valve.most_words(cycles)
         for stage in self.stages:
             takes, sends = _ratio(stage)
@@ -53,19 +50,20 @@ class Chain:
         """The words under way at an even pace. So many must not make the buffer say it is full."""
         after_valve = (stage for stage in self.stages if not isinstance(stage.kernel, Valved))
         lag = sum(stage.buffering.lag for stage in after_valve)
-        cycles = self._cycles(delays) + _OPENING_CYCLES
+        cycles = OPENING_CYCLES + sum(s.kernel.latency for s in self.stages)
+        cycles += self._slice_cycles(delays)
         return ceil((lag + cycles / interval) * self.end.flow.words) + 1
 
-    def _cycles(self, delays: Mapping[str, int]) -> int:
-        return sum(s.kernel.latency + delays.get(s.outputs["out"].name, 0) for s in self.stages)
+    def _slice_cycles(self, delays: Mapping[str, int]) -> int:
+        return sum(delays.get(name, 0) for name in self.run.streams)
 
 
 def find_chains(stages: Sequence[Stage]) -> Iterator[Chain]:
     readers = {stream.name: stage for stage in stages for stream in stage.inputs.values()}
     taken: set[Stage] = set()
     for stage in stages:
-        is_valved = isinstance(stage.kernel, Valved)
-        if stage not in taken and (is_valved or stage.kernel.handshake is Handshake.PIPELINE):
+        is_pipeline = stage.kernel.handshake in (Handshake.PIPELINE, Handshake.JOINING)
+        if stage not in taken and (is_pipeline or isinstance(stage.kernel, Valved)):
             chain = _longest_chain(stage, readers)
             taken.update(chain.stages)
             # A single register is cheaper to stall.
@@ -79,15 +77,17 @@ def _longest_chain(first: Stage, readers: Mapping[str, Stage]) -> Chain:
     # Each `group` words through the valve give `words` at the end of the chain.
     group, words = _ratio(first)
     word_cycles = ceil(words / group)  # the first stage can make the valve wait
+    # A recurrent loop has no time to be paced, besides its own pauses.
+    pauses = first.kernel.busy_cycles > 0 and not isinstance(first.kernel, Valved)
     while True:
         stage = readers[stages[-1].outputs["out"].name]
-        if stage.kernel.handshake is not Handshake.PIPELINE or len(stage.inputs) > 1:
+        if stage.kernel.handshake is not Handshake.PIPELINE:
             break
         takes, sends = _ratio(stage)
         if sends > takes and words > 1:
             break
         if sends > group * word_cycles * takes:
-            if valve != Valve() and valve.group != group:
+            if pauses or (valve != Valve() and valve.group != group):
                 break
             valve = Valve(group, max(sends, valve.period))
         common = lcm(words, takes)

@@ -20,7 +20,7 @@ def place_slices(
     slices = {}
     for reader in stages:
         # A pipeline with two inputs passes the valid of each on to the ready of the other.
-        joins = reader.kernel.handshake is Handshake.PIPELINE and len(reader.inputs) > 1
+        joins = reader.kernel.handshake is Handshake.JOINING and len(reader.inputs) > 1
         for stream in reader.inputs.values():
             if (writer := writers.get(stream.name)) and stream.name not in queued:
                 backward = passes_ready(writer) and (joins or passes_ready(reader))

@@ -27,6 +27,9 @@ module tde_gru #(
     parameter bit IN_LUTS              = 0,
     parameter bit IN_BLOCK             = 0,
     parameter bit DISTANT              = 0,
+    parameter int SUMS_DEPTH           = 16,
+    parameter int SUMS_SLACK           = 4,
+    parameter bit DEEP                 = 0,
     parameter int PASSES               = 2,
     parameter int LENGTH               = 5,
     parameter int TERM_BITS            = 20,
@@ -69,6 +72,7 @@ module tde_gru #(
       .WEIGHT_BITS(WEIGHT_BITS), .PRODUCT_BITS(PRODUCT_BITS), .OUT_BITS(OUT_BITS),
       .PAIR_LANES(PAIR_LANES), .PAIR_OUTPUTS(PAIR_OUTPUTS),
       .IN_LUTS(IN_LUTS), .IN_BLOCK(IN_BLOCK), .DISTANT(DISTANT), .PASSES(PASSES), .LENGTH(LENGTH),
+      .SUMS_DEPTH(SUMS_DEPTH), .SUMS_SLACK(SUMS_SLACK), .DEEP(DEEP),
       .CELL_BITS(CellBits), .OLD_CYCLES(18), .NEW_CYCLES(21), .STATE_CYCLES(22)
   ) u_loop (
       .clk(clk), .rst_n(rst_n), .in_valid(in_valid), .in_ready(in_ready),

@@ -2,7 +2,7 @@
 // equations.
 //
 // Words run by step, pass and unit. A time step of a pass takes FOLDS * STEPS cycles, and its next
-// one can start the dot's latency + 23 cycles later.
+// one can start the dot's latency + 23 cycles later, or + 25 if DEEP.
 // in_data is [LANES][i, f, g, o][TERM_BITS]; out_data is [LANES][IN_BITS].
 `default_nettype none
 
@@ -26,6 +26,9 @@ module tde_lstm #(
     parameter bit IN_LUTS              = 0,
     parameter bit IN_BLOCK             = 0,
     parameter bit DISTANT              = 0,
+    parameter int SUMS_DEPTH           = 16,
+    parameter int SUMS_SLACK           = 4,
+    parameter bit DEEP                 = 0,
     parameter int PASSES               = 2,
     parameter int LENGTH               = 5,
     parameter int TERM_BITS            = 20,
@@ -64,6 +67,7 @@ module tde_lstm #(
       .WEIGHT_BITS(WEIGHT_BITS), .PRODUCT_BITS(PRODUCT_BITS), .OUT_BITS(OUT_BITS),
       .PAIR_LANES(PAIR_LANES), .PAIR_OUTPUTS(PAIR_OUTPUTS),
       .IN_LUTS(IN_LUTS), .IN_BLOCK(IN_BLOCK), .DISTANT(DISTANT), .PASSES(PASSES), .LENGTH(LENGTH),
+      .SUMS_DEPTH(SUMS_DEPTH), .SUMS_SLACK(SUMS_SLACK), .DEEP(DEEP),
       .CELL_BITS(CellBits), .OLD_CYCLES(8), .NEW_CYCLES(11), .STATE_CYCLES(21)
   ) u_loop (
       .clk(clk), .rst_n(rst_n), .in_valid(in_valid), .in_ready(in_ready),

@@ -8,6 +8,9 @@
 // STATE_CYCLES. A pass can start a time step once its state from the step before is complete: the
 // dot's latency + STATE_CYCLES + 2 cycles after that step's last read. Meanwhile the other passes
 // use the datapath.
+//
+// The dot never stalls: its sums wait in a FIFO, with slack for those on their way. That takes no
+// cycles, or 2 if DEEP.
 `default_nettype none
 
 module tde_recurrence #(
@@ -28,6 +31,9 @@ module tde_recurrence #(
     parameter bit IN_LUTS      = 0,
     parameter bit IN_BLOCK     = 0,
     parameter bit DISTANT      = 0,
+    parameter int SUMS_DEPTH   = 16,
+    parameter int SUMS_SLACK   = 4,
+    parameter bit DEEP         = 0,
     parameter int PASSES       = 2,
     parameter int LENGTH       = 5,
     parameter int CELL_BITS    = 20,
@@ -64,13 +70,15 @@ module tde_recurrence #(
   logic [StateBits-1:0] read_start, word, write_at;
   logic [$clog2(PASSES+1)-1:0] unfinished;
   logic last_word, last_unit, last_pass, last_step, reads_zeros, stored_is_zero, stored_valid;
-  logic dot_ready, new_word_valid, last_new_word, unused_widen_ready;
+  logic read, sums_room, unused_is_open, new_word_valid, last_new_word, unused_widen_ready;
 
-  wire room = !stored_valid || dot_ready;
-  wire read = room && int'(unfinished) < PASSES;
   wire read_all = read && last_word && last_unit;
   wire wrote_all = new_word_valid && last_new_word;
 
+  tde_valve #(.GROUP(1), .PERIOD(1)) u_valve (
+      .clk(clk), .rst_n(rst_n), .room(sums_room), .in_valid(int'(unfinished) < PASSES),
+      .in_ready(unused_is_open), .out_valid(read), .out_ready(1'b1)
+  );
   tde_counter #(.COUNT(STEPS), .BITS(StateBits)) u_word (
       .clk(clk), .rst_n(rst_n), .step(read), .index(word)
   );
@@ -85,14 +93,12 @@ module tde_recurrence #(
       .clk(clk), .rst_n(rst_n), .step(read_all && last_pass), .last(last_step)
   );
   tde_valid_delay #(.CYCLES(1)) u_stored_valid (
-      .clk(clk), .rst_n(rst_n), .enable(room), .in_valid(read), .out_valid(stored_valid)
+      .clk(clk), .rst_n(rst_n), .enable(1'b1), .in_valid(read), .out_valid(stored_valid)
   );
 
   always_ff @(posedge clk) begin
-    if (room) begin
-      stored         <= states[read_start+word];
-      stored_is_zero <= reads_zeros;
-    end
+    stored         <= states[read_start+word];
+    stored_is_zero <= reads_zeros;
     if (new_word_valid) states[write_at] <= new_word;
     if (!rst_n) begin
       read_start  <= StateBits'(PASSES * STEPS);
@@ -108,7 +114,8 @@ module tde_recurrence #(
   end
 
   // The recurrent sums are joined with the input terms: a word moves only when both are valid.
-  logic sums_valid;
+  logic [LANES*OUTPUTS*OUT_BITS-1:0] new_sums;
+  logic new_sums_valid, sums_valid, unused_dot_ready;
 
   assign advance  = !out_valid || out_ready;
   assign in_ready = advance && sums_valid;
@@ -121,7 +128,14 @@ module tde_recurrence #(
       .IN_LUTS(IN_LUTS), .IN_BLOCK(IN_BLOCK), .DISTANT(DISTANT)
   ) u_dot (
       .clk(clk), .rst_n(rst_n),
-      .in_valid(stored_valid), .in_ready(dot_ready), .in_data(stored_is_zero ? '0 : stored),
+      .in_valid(stored_valid), .in_ready(unused_dot_ready), .in_data(stored_is_zero ? '0 : stored),
+      .out_valid(new_sums_valid), .out_ready(1'b1), .out_data(new_sums)
+  );
+  tde_fifo #(
+      .WIDTH(LANES * OUTPUTS * OUT_BITS), .DEPTH(SUMS_DEPTH), .SLACK(SUMS_SLACK),
+      .FALLS_THROUGH(!DEEP)
+  ) u_sums (
+      .clk(clk), .rst_n(rst_n), .in_valid(new_sums_valid), .in_ready(sums_room), .in_data(new_sums),
       .out_valid(sums_valid), .out_ready(advance && in_valid), .out_data(sums)
   );
 

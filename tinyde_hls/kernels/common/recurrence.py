@@ -13,9 +13,11 @@ from tinyde_hls.ir.formats import CELL_FRACTION_BITS, GATE, Range
 from tinyde_hls.ir.int_graph import Loop, dot_range
 from tinyde_hls.kernels.common.curves import CurveShape
 from tinyde_hls.kernels.common.options import MAX_WORD_ITEMS, Flow, Layer, Option, divisors
-from tinyde_hls.kernels.common.timing import paced
-from tinyde_hls.kernels.common.unit import SPARE_WORDS, Buffering, Table
+from tinyde_hls.kernels.common.timing import memory_depth, paced
+from tinyde_hls.kernels.common.unit import SPARE_WORDS, Buffering, Handshake, Table
 from tinyde_hls.kernels.dot import Products, dot_unit
+from tinyde_hls.kernels.fifo import Fifo
+from tinyde_hls.kernels.valve import CLOSING_CYCLES, OPENING_CYCLES
 from tinyde_hls.targets.area import Area, AreaModel
 
 
@@ -26,6 +28,10 @@ class LoopUnit(Products, kw_only=True):
     gate_shift: int
     sigmoid: CurveShape
     gate_bits: int = GATE.range.bits
+    sums_depth: int
+    sums_slack: int
+    deep: bool  # the FIFO of the dot's sums has an output register
+    handshake = Handshake.JOINING
 
     @property
     @abstractmethod
@@ -33,9 +39,18 @@ class LoopUnit(Products, kw_only=True):
         """From a unit's terms to its state."""
 
     @property
+    def drain_cycles(self) -> int:
+        return self.cell_cycles
+
+    @property
+    def _sums(self) -> Fifo:
+        bits = self.lanes * self.outputs * self.out_bits
+        return Fifo(bits, self.sums_depth, slack=self.sums_slack, falls_through=not self.deep)
+
+    @property
     def loop_cycles(self) -> int:
         """From a pass's last read of its state until the next state can be read."""
-        return super().latency + self.cell_cycles + 2
+        return super().latency + self._sums.latency + self.cell_cycles + 2
 
     @property
     def latency(self) -> int:
@@ -66,7 +81,7 @@ class LoopUnit(Products, kw_only=True):
         """Of the loop with a ``cell`` for each lane."""
         states = model.ram(self.passes * self.steps, self.lanes * self.items * self.in_bits, False)
         cells = model.ram(self.passes * self.folds, self.lanes * cell_bits, False)
-        control = model.logic(model.fit.recurrence_logic)
+        control = model.logic(model.fit.recurrence_logic) + self._sums.area(model)
         return super().area(model) + cell * self.lanes + states + cells + control
 
     def loop_tables(self, op: Loop) -> list[Table]:
@@ -90,6 +105,9 @@ def loop_options(
             dot = dot_unit(
                 states, weights, sums, family=family, steps=steps, folds=hidden, tile=(1, 1)
             )
+            cycles = 1 + dot.latency  # from the valve to the FIFO
+            slack = ceil((cycles + CLOSING_CYCLES) / steps)
+            under_way = ceil((cycles + OPENING_CYCLES) / steps) + 1
             unit = kind(
                 **{one.name: getattr(dot, one.name) for one in fields(Products)},
                 passes=x.members // reads.lanes,
@@ -97,6 +115,9 @@ def loop_options(
                 term_bits=x.range.bits,
                 gate_shift=op.gate_shift,
                 sigmoid=CurveShape.of(op.sigmoid),
+                sums_depth=memory_depth(under_way + slack),
+                sums_slack=slack,
+                deep=family.is_deep,
                 **own,
             )
             yield Option(reads, ((unit, layer.flow(y, 1)),))

@@ -38,6 +38,7 @@ class Handshake(Enum):
     # As CHAINED, but with its output always ready, each result leaves after a fixed delay, and the
     # unit makes an input wait only while it sends more words than it took.
     PIPELINE = auto()
+    JOINING = auto()  # a pipeline whose input waits for a second word, which it is paired with
 
 
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
@@ -83,6 +84,11 @@ class Unit(ABC):
     @abstractmethod
     def tables(self, op: Any, /) -> list[Table]:
         """The constants of the operator that it computes, in the order that it reads them."""
+
+    @property
+    def drain_cycles(self) -> int:
+        """From a pipeline's last input to its last result."""
+        return self.latency + self.burst - 1
 
     @property
     def burst(self) -> int:
