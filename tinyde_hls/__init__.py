@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from tinyde_hls.commands.bitstream import bitstream
     from tinyde_hls.commands.compare import compare
     from tinyde_hls.commands.demo import demo
     from tinyde_hls.commands.doctor import doctor
@@ -38,6 +39,7 @@ __all__ = [
     "LossError",
     "ModelOptions",
     "ToolError",
+    "bitstream",
     "compare",
     "demo",
     "doctor",

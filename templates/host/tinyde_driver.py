@@ -5,6 +5,10 @@ from tinyde_driver import Kernel, PynqTransport
 
 kernel = Kernel(PynqTransport(Overlay("tinyde.bit")))
 results = kernel.predict(x)
+
+For a board with the result of `tinyde-hls bitstream`, install pyserial:
+
+kernel = Kernel(SerialTransport("/dev/ttyUSB0"))
 """
 
 from __future__ import annotations
@@ -13,6 +17,8 @@ import json
 import struct
 import time
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -278,3 +284,172 @@ class PynqTransport:
         if (role, size) not in self._buffers:
             self._buffers[role, size] = self._allocate((size,), np.uint8)
         return self._buffers[role, size]
+
+
+class SerialTransport:
+    """Over the serial port of a `tinyde-hls bitstream`. Connecting resets the kernel.
+
+    ``timeout`` is the most seconds to wait without progress.
+    """
+
+    # The commands of LiteX's uartbone, and the system's addresses, which count words.
+    _WRITE, _READ, _WRITE_QUEUE, _READ_QUEUE = 1, 2, 3, 4
+    _IDENTITY, _RESTART, _STATUS, _X, _Y = 0, 3, 4, 5, 6
+    _CONTROL, _MEMORY = 1 << 26, 2 << 26
+    _SIGNATURE = 0x54444531
+    _COUNT_BITS, _READY, _LOST, _OPEN = 12, 1 << 24, 1 << 25, 1 << 26
+    _BURST_WORDS = 120  # the line has no flow control, and an FT231X holds 512 bytes
+    _SETTLING = 0.15  # seconds, in which the bridge gives up a command that was cut off
+
+    def __init__(
+        self,
+        port: str,
+        interface: str | Path | None = None,
+        *,
+        baud: int = 3_000_000,
+        timeout: float = 10.0,
+    ) -> None:
+        try:
+            from serial import Serial
+        except ImportError as error:
+            raise KernelError("A serial port needs pyserial: `pip install pyserial`.") from error
+
+        path = Path(interface or Path(__file__).with_name("interface.json"))
+        expected = json.loads(path.read_bytes()).get("hardware_id")
+        self._name, self._timeout, self._is_cut_off = port, timeout, False
+        try:
+            self._port = Serial(port, baud, timeout=timeout, write_timeout=timeout, exclusive=True)
+        except OSError as error:
+            raise KernelError(
+                f"Cannot open {port}: {error}. Check the cable, your right to use the port, and "
+                "that nothing else has it open."
+            ) from error
+        try:
+            with self._whole():
+                self._connect(expected, path)
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> SerialTransport:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._port.close()
+
+    def exchange(self, frame: bytes, result_bytes: int) -> bytes:
+        """Sends and receives in turns, as a long result starts before its frame has ended."""
+        unsent, result = self._words(frame), b""
+        deadline = time.monotonic() + self._timeout
+        with self._whole():
+            while len(unsent) or len(result) < result_bytes:
+                sent, unsent = unsent[: self._room], unsent[self._room :]
+                self._write(self._WRITE_QUEUE, self._X, sent)
+                waiting = self._status() >> self._COUNT_BITS & (1 << self._COUNT_BITS) - 1
+                result += self._read(self._READ_QUEUE, self._Y, waiting).astype("<u4").tobytes()
+                if len(sent) or waiting:
+                    deadline = time.monotonic() + self._timeout
+                elif time.monotonic() > deadline:
+                    raise KernelError(
+                        f"No result in {self._timeout} s. A slow design needs a longer timeout."
+                    )
+        return result
+
+    def place(self, image: bytes, size: int) -> int:
+        """Reads the image back, as neither the line nor the SDRAM detects an error."""
+        address, words = self._free, self._words(image)
+        if address + size > self._memory_bytes:
+            raise KernelError(
+                f"The design needs {size:,} bytes of the board's {self._memory_bytes:,}, and "
+                f"earlier images hold {address:,}. Connecting again frees those."
+            )
+        with self._whole():
+            self._write(self._WRITE, self._MEMORY + address // 4, words)
+            found = self._read(self._READ, self._MEMORY + address // 4, len(words))
+            if wrong := np.count_nonzero(found != words):
+                raise KernelError(
+                    f"{wrong:,} of the memory image's {len(words):,} words read back wrong. The "
+                    "serial line or the SDRAM is at fault, or the board has another SDRAM chip."
+                )
+        self._free += -(-size // _PAGE_BYTES) * _PAGE_BYTES
+        return address
+
+    def read(self, address: int) -> int:
+        with self._whole():
+            return int(self._read(self._READ, self._CONTROL + address // 4, 1)[0])
+
+    def write(self, address: int, value: int) -> None:
+        with self._whole():
+            self._write(self._WRITE, self._CONTROL + address // 4, np.array([value], np.uint32))
+
+    def _connect(self, expected: int | None, interface: Path) -> None:
+        # Only some ports have this mode. Without it an FTDI chip holds each reply back for 16 ms.
+        with suppress(AttributeError, NotImplementedError, ValueError):
+            self._port.set_low_latency_mode(True)
+        time.sleep(self._SETTLING)
+        self._port.reset_input_buffer()
+        signature, found, self._memory_bytes = self._read(self._READ, self._IDENTITY, 3).tolist()
+        if signature != self._SIGNATURE:
+            raise KernelError(
+                f"What answers on {self._name} is no bitstream of this release of tinyde-hls. "
+                "Check the port and the baud rate, and load the bitstream."
+            )
+        if found != expected:
+            raise KernelError(
+                f"The FPGA holds another design than that of {interface}. Run `tinyde-hls "
+                "bitstream` on that design, and load the result."
+            )
+        self._write(self._WRITE, self._RESTART, np.ones(1, np.uint32))
+        self._free, deadline = 0, time.monotonic() + self._timeout
+        while not self._status() & self._READY:
+            if time.monotonic() > deadline:
+                raise KernelError("The kernel's clock does not start. Load the bitstream again.")
+
+    @contextmanager
+    def _whole(self) -> Iterator[None]:
+        """After a transfer that was cut off, a result could be an earlier frame's."""
+        if self._is_cut_off:
+            raise KernelError("An earlier transfer was cut off. Close this port and connect again.")
+        self._is_cut_off = True
+        try:
+            yield
+        except OSError as error:
+            raise KernelError(f"{self._name} failed: {error}. Connect again.") from error
+        self._is_cut_off = False
+
+    def _status(self) -> int:
+        status = int(self._read(self._READ, self._STATUS, 1)[0])
+        if not status & self._OPEN:
+            raise KernelError("The board was reset or loaded anew. Connect again.")
+        if status & self._LOST:
+            raise KernelError("The board lost data from the serial line. Connect again.")
+        self._room: int = status & (1 << self._COUNT_BITS) - 1
+        return status
+
+    def _write(self, command: int, address: int, words: Any) -> None:
+        for start in range(0, len(words), self._BURST_WORDS):
+            burst = words[start : start + self._BURST_WORDS]
+            at = address + start * (command == self._WRITE)
+            header = struct.pack(">BBI", command, len(burst), at)
+            self._port.write(header + burst.astype(">u4").tobytes())
+
+    def _read(self, command: int, address: int, count: int) -> Any:
+        replies = bytearray()
+        for start in range(0, count, self._BURST_WORDS):
+            length = min(count - start, self._BURST_WORDS)
+            at = address + start * (command == self._READ)
+            self._port.write(struct.pack(">BBI", command, length, at))
+            replies += self._port.read(4 * length)
+            if len(replies) < 4 * (start + length):
+                raise KernelError(
+                    f"No whole answer from {self._name} in {self._timeout} s. Check the port and "
+                    "the baud rate, and that the bitstream is loaded."
+                )
+        return np.frombuffer(replies, ">u4")
+
+    @staticmethod
+    def _words(content: bytes) -> Any:
+        return np.frombuffer(content + bytes(-len(content) % 4), "<u4")

@@ -112,7 +112,7 @@ def _show_result(command: str, arguments: dict[str, Any], result: Any) -> bool:
         case "search-bits":
             _show(result.table())
             print(result.summary())
-        case "synth" | "explore":
+        case "synth" | "explore" | "bitstream":
             _show(result.table())
             print(result.summary())
             return bool(result.ok)

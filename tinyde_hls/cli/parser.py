@@ -39,6 +39,7 @@ def build_parser() -> argparse.ArgumentParser:
         ("compare", "set designs side by side, and fail on a regression", _compare),
         ("search-bits", "find each layer's narrowest width within a loss", _search_bits),
         ("synth", "measure area with Yosys, and an ECP5's clock rate with nextpnr", _synth),
+        ("bitstream", "build a bitstream for a board, with a serial port for the driver", _bitstream),
         ("export", "write an ensemble and its uncertainty head as ONNX", _export),
         ("demo", "train, generate, verify and report on scikit-learn's digits", _demo),
         ("doctor", "look for the external tools", _doctor),
@@ -218,6 +219,11 @@ def _synth(parser: argparse.ArgumentParser) -> None:
     add("folder", metavar="DIR", help="the design folder")
     add("--family", choices=("xc7", "xcup", "ecp5"), help="default: the design's")
     add("--no-route", dest="route", action="store_false", help="skip nextpnr on an ECP5")
+
+
+def _bitstream(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR", help="the design folder")
+    parser.add_argument("--board", required=True, metavar="NAME", help="such as ulx3s-85f")
 
 
 def _export(parser: argparse.ArgumentParser) -> None:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import zlib
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -126,11 +127,19 @@ def write_design(
     if schedule.external:
         (folder / MEMORY_IMAGE).write_bytes(schedule.memory_image)
         interface["memory"] = {part: description["memory"][part] for part in _HOST_MEMORY_PARTS}
+    interface["hardware_id"] = _hardware_id(folder, schedule)
     _write_json(interface, folder / "host/interface.json")
     files = sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
     description |= {"graph_sha256": _checksum(folder / _GRAPH), "files": files}
     _write_json(description, folder / DESCRIPTION)
     return description
+
+
+def _hardware_id(folder: Path, schedule: Schedule) -> int:
+    """What a bitstream tells the driver. A tiled kernel's weights can change without a new one."""
+    if schedule.external:
+        return schedule.external.design_id
+    return zlib.crc32("".join(map(_checksum, sorted((folder / "rtl").iterdir()))).encode())
 
 
 def _checksum(path: Path) -> str:

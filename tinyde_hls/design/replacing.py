@@ -15,6 +15,8 @@ _log = logging.getLogger("tinyde_hls")
 
 REPORT, REPORT_PAGE, SYNTHESIS = "report.json", "report.html", "synth.json"
 JUNIT, WAVEFORM, VERIFICATION = "verify.xml", "verify.vcd", "verify.json"
+BITSTREAM, BITSTREAM_FOLDER = "bitstream.json", "bitstream"
+BITSTREAM_FILES = ("system.bit", "system.v", "system.lpf", "netlist.json.gz", "nextpnr.log")
 
 
 def replaceable_files(folder: Path) -> set[str]:
@@ -26,7 +28,8 @@ def replaceable_files(folder: Path) -> set[str]:
             f"{folder} exists and is not a design folder. Choose a new or empty folder with -o."
         )
     # Results about the old design would mislead beside the new one.
-    results = (REPORT, REPORT_PAGE, SYNTHESIS, JUNIT, WAVEFORM, VERIFICATION)
+    results = [REPORT, REPORT_PAGE, SYNTHESIS, JUNIT, WAVEFORM, VERIFICATION, BITSTREAM]
+    results += (f"{BITSTREAM_FOLDER}/{name}" for name in BITSTREAM_FILES)
     return {*results, *(path.relative_to(folder).as_posix() for path in design_files(folder))}
 
 
