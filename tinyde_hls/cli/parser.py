@@ -39,7 +39,11 @@ def build_parser() -> argparse.ArgumentParser:
         ("compare", "set designs side by side, and fail on a regression", _compare),
         ("search-bits", "find each layer's narrowest width within a loss", _search_bits),
         ("synth", "measure area with Yosys, and an ECP5's clock rate with nextpnr", _synth),
-        ("bitstream", "build a bitstream for a board, with a serial port for the driver", _bitstream),
+        (
+            "bitstream",
+            "build a bitstream for a board, with a serial port for the driver",
+            _bitstream,
+        ),
         ("export", "write an ensemble and its uncertainty head as ONNX", _export),
         ("demo", "train, generate, verify and report on scikit-learn's digits", _demo),
         ("doctor", "look for the external tools", _doctor),

@@ -1,0 +1,81 @@
+"""Simulates what `bitstream` builds: the system through its serial pins, and the kernel's netlist."""
+
+import os
+import pty
+import signal
+import subprocess
+import sys
+import tty
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+
+from tinyde_hls.design.folder import Design
+from tinyde_hls.engines.rtl_sources import Rtl, rtl_sources
+from tinyde_hls.system.plan import SYSTEM_MHZ
+from tinyde_hls.targets.boards import Board
+from tinyde_hls.tools import toolchain, verilator
+
+MODELS = Path(__file__).with_name("board_models")
+
+
+@dataclass(frozen=True)
+class RunningBoard:
+    port: str
+    process: subprocess.Popen[bytes]
+
+    def press_reset(self) -> None:
+        self.process.send_signal(signal.SIGUSR1)
+
+
+def build_board(design: Design, board: Board, system: Path, workspace: Path) -> Path:
+    """The simulator of the Verilog ``system``, with the kernel's own Verilog in it."""
+    sources = [MODELS / "primitives.sv", MODELS / "board.sv", system]
+    sources += rtl_sources(design, with_probe=False)
+    options = ["--timing"]
+    if design.external:
+        command = [sys.executable, MODELS / "sdram_model.py", board.sdram, SYSTEM_MHZ]
+        toolchain.run(command, cwd=workspace, what="LiteDRAM")
+        sources.append(workspace / "sdram_model.v")
+        options.append("-DSDRAM")
+    main, build = MODELS / "main.cpp", workspace / "board"
+    return verilator.build(sources, "board", main, build, *options, optimization="-O1")
+
+
+@contextmanager
+def powered(simulator: Path, design: Design, baud: int) -> Iterator[RunningBoard]:
+    """Runs it behind a pseudo-terminal. Fails if it stops, or if the SDRAM's timing is broken."""
+    adapter, port = pty.openpty()
+    tty.setraw(port)
+    log = simulator.with_name("board.log")
+    command = [str(simulator), f"+baud={baud}", *verilator.RANDOM_POWER_UP]
+    with (
+        log.open("wb") as output,
+        subprocess.Popen(command, cwd=design.path / "rtl", stdin=adapter, stdout=output) as process,
+    ):
+        os.close(adapter)
+        try:
+            yield RunningBoard(os.ttyname(port), process)
+        finally:
+            os.close(port)
+            process.terminate()
+    # The model reports refreshes that come too often; board.sv checks for late ones.
+    faults = [line for line in log.read_text().splitlines() if "tREFI" not in line]
+    assert not faults, faults[:5]
+
+
+def kernel_netlist(design: Design, workspace: Path) -> Rtl:
+    """The kernel's cells as `bitstream` placed them, with Yosys's models of them and ours."""
+    stored = (design.path / "bitstream/netlist.json.gz").resolve()
+    models = "read_verilog -overwrite -nowb -DNO_INCLUDES +/ecp5/cells_sim.v"
+    script = f"{models}; hierarchy -top {design.top}; proc; flatten -noscopeinfo; memory_collect"
+    script += "; opt_expr -fine; opt_clean -purge; splitnets; write_verilog -noattr netlist.v"
+    command = [toolchain.require("yosys"), "-q", "-p", script, stored]
+    toolchain.run(command, cwd=workspace, what="Writing the netlist")
+    template = jinja2.Template((MODELS / "cells.sv.j2").read_text(), trim_blocks=True)
+    (workspace / "cells.sv").write_text(template.render())
+    sources = [workspace / "cells.sv", workspace / "netlist.v"]
+    return Rtl(sources, workspace, ("-Wno-lint", "-Wno-style"), design.patience, False)
