@@ -21,7 +21,7 @@ from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
 
 import tinyde_hls
-from tinyde_hls import Dataset
+from tinyde_hls import Dataset, ModelOptions
 from tinyde_hls.design.beats import pack_results
 from tinyde_hls.design.folder import Design, open_design
 from tinyde_hls.engines.simulators import RtlSimulator
@@ -31,11 +31,18 @@ from tinyde_hls.ir.host import encode
 from tinyde_hls.targets.boards import BOARDS
 
 BOARD = BOARDS["ulx3s-85f"]
-MODELS = {"mlp": 8, "tiny-cnn": 2}  # and their members. The first is the demo's
+MODELS: dict[str, dict[str, Any]] = {  # the options of `train`
+    "mlp": {"members": 8, "arch": "mlp"},  # as in the demo
+    "resnet8": {
+        "members": 2,
+        "epochs": 5,
+        "options": ModelOptions(arch="resnet8", arch_args={"width": 0.25}),
+    },
+}
 # The model, the options of `generate`, and the rows for the serial pins and for the netlist.
 CASES: dict[str, tuple[str, dict[str, Any], int, int]] = {
     "demo": ("mlp", {"clock": 100, "device": "ecp5-85k", "interval": 250}, 100, 100),
-    "tiled": ("tiny-cnn", {"style": "tiled", "device": "ecp5-85k,dsp=90"}, 10, 2),
+    "tiled": ("resnet8", {"style": "tiled", "device": "ecp5-85k,dsp=90"}, 10, 2),
     "demo_without_device": ("mlp", {"clock": 100}, 100, 100),
     "demo_fastest": ("mlp", {"clock": 100, "device": "ecp5-85k"}, 100, 10),
 }
@@ -73,7 +80,7 @@ def case(name: str) -> bool:
 
     def build() -> Figures:
         if not model.exists():
-            tinyde_hls.train(Dataset(x_train, y_train), model, members=MODELS[arch], arch=arch)
+            tinyde_hls.train(Dataset(x_train, y_train), model, **MODELS[arch])
         tinyde_hls.generate(model, folder, **options)
         start = os.times()
         tinyde_hls.bitstream(folder, board=BOARD.name)

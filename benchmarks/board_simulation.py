@@ -70,10 +70,14 @@ def powered(simulator: Path, design: Design, baud: int) -> Iterator[RunningBoard
 def kernel_netlist(design: Design, workspace: Path) -> Rtl:
     """The kernel's cells as `bitstream` placed them, with Yosys's models of them and ours."""
     stored = (design.path / "bitstream/netlist.json.gz").resolve()
-    models = "read_verilog -overwrite -nowb -DNO_INCLUDES +/ecp5/cells_sim.v"
-    script = f"{models}; hierarchy -top {design.top}; proc; flatten -noscopeinfo; memory_collect"
-    script += "; opt_expr -fine; opt_clean -purge; splitnets; write_verilog -noattr netlist.v"
-    command = [toolchain.require("yosys"), "-q", "-p", script, stored]
+    steps = (
+        "delete =$paramod* t:$scopeinfo",  # empty stand-ins, which would hide the models
+        "read_verilog -overwrite -DNO_INCLUDES +/ecp5/cells_sim.v",
+        f"hierarchy -top {design.top}; setattr -mod -unset whitebox =*",
+        "proc; flatten -noscopeinfo; opt_expr -fine; opt_clean -purge; splitnets",
+        "rename -hide; rename -enumerate; write_verilog -noattr netlist.v",
+    )
+    command = [toolchain.require("yosys"), "-q", "-p", "; ".join(steps), stored]
     toolchain.run(command, cwd=workspace, what="Writing the netlist")
     template = jinja2.Template((MODELS / "cells.sv.j2").read_text(), trim_blocks=True)
     (workspace / "cells.sv").write_text(template.render())
