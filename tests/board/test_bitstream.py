@@ -4,7 +4,6 @@ import hashlib
 import json
 import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 from networks import compile_module, inputs, random_ensemble
@@ -178,7 +177,6 @@ def test_what_cannot_be_built_is_refused_before_any_tool_runs(design, tmp_path, 
     refused(tmp_path / "nothing", "does not exist")
     refused(generated(tmp_path / "a", device="pynq-z2"), "family.* --device ecp5-85k")
     refused(generated(tmp_path / "b", part="xc7a35tcpg236-1"), "family.* --device ecp5-85k")
-    refused(Path(__file__).parents[1] / "formats" / OLD, "Generate the design again")
 
     tiled = generated(tmp_path / "c", style="tiled")
     memory = json.loads((tiled / "design.json").read_text())["memory"]
@@ -189,6 +187,10 @@ def test_what_cannot_be_built_is_refused_before_any_tool_runs(design, tmp_path, 
     refused(design, r"pip install '\.\[bitstream\]'")
     (design / "bitstream").write_text("mine")
     refused(design, "is not a folder")
+    interface = json.loads((design / "host/interface.json").read_text())
+    del interface["hardware_id"]  # as in earlier releases
+    (design / "host/interface.json").write_text(json.dumps(interface))
+    refused(design, "no serial transport. Generate the design again")
     edit(design / "design.json", clock_mhz=500)
     refused(design, "--clock 500, and ulx3s-85f takes 5 to 400 MHz")
     edit(design / "design.json", estimate={"lut": 1, "ff": 1, "dsp": 1, "bram18": 209})

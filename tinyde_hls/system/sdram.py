@@ -11,7 +11,7 @@ from litedram.frontend.wishbone import LiteDRAMWishbone2Native
 from litedram.phy import GENSDRPHY
 from litex.gen import LiteXModule
 from litex.soc.interconnect import axi, stream, wishbone
-from migen import Case, Cat, ClockDomainsRenamer, If, ResetInserter, Signal
+from migen import Case, ClockDomainsRenamer, If, ResetInserter, Signal
 
 from tinyde_hls.system.plan import KERNEL, SYSTEM_MHZ, Plan
 
@@ -61,12 +61,14 @@ class Sdram(LiteXModule):
         end = first + len(commands) << _STEP_BITS
         cycle, pins = Signal(max=end + 1), self.phy.dfi.p0
         self.sync += If(cycle == end, self.ready.eq(1)).Else(cycle.eq(cycle + 1))
-        command = Cat(pins.we_n, pins.cas_n, pins.ras_n)
+        command, address = Signal(3, reset=_NOTHING), Signal.like(pins.address)
         steps = {
-            step << _STEP_BITS: [command.eq(code), pins.address.eq(address)]
-            for step, (code, address) in enumerate(commands, first)
+            step << _STEP_BITS: [command.eq(code), address.eq(value)]
+            for step, (code, value) in enumerate(commands, first)
         }
-        return [pins.cke.eq(1), pins.cs_n.eq(0), command.eq(_NOTHING), Case(cycle, steps)]
+        self.comb += Case(cycle, steps)
+        strobes = [pin.eq(command[n]) for n, pin in enumerate((pins.we_n, pins.cas_n, pins.ras_n))]
+        return [pins.cke.eq(1), pins.cs_n.eq(0), pins.address.eq(address), *strobes]
 
     def _cross(self, source: Any, sink: Any, sender: str, receiver: str) -> None:
         crossing = stream.ClockDomainCrossing(source.description, sender, receiver, depth=8)
