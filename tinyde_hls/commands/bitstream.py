@@ -16,7 +16,7 @@ from rich.table import Column, Table
 
 from tinyde_hls.commands.arguments import File, check_choice, writing
 from tinyde_hls.design.evidence import design_sha256, file_sha256, hardware_files
-from tinyde_hls.design.folder import DAMAGE, Design, open_design
+from tinyde_hls.design.folder import DAMAGE, Design, open_design, read_description
 from tinyde_hls.design.replacing import BITSTREAM, BITSTREAM_FILES, BITSTREAM_FOLDER
 from tinyde_hls.engines.rtl_sources import require_files, rtl_sources
 from tinyde_hls.errors import InputError
@@ -25,6 +25,7 @@ from tinyde_hls.system import plan as system
 from tinyde_hls.system.plan import KERNEL, SYSTEM_MHZ, Plan
 from tinyde_hls.targets.area import RESOURCE_NAMES
 from tinyde_hls.targets.boards import BOARDS, Board
+from tinyde_hls.targets.families import XC7
 from tinyde_hls.tools import nextpnr, toolchain, yosys
 
 _log = logging.getLogger("tinyde_hls")
@@ -143,11 +144,13 @@ def plan_system(design: Design, board: Board) -> Plan:
 
 
 def _check_suits(design: Design, board: Board) -> None:
-    """A design made for no device is plain Verilog, which any family can take."""
-    if design.device and design.family != board.chip.family.name:
+    """A design made for no device and no part is plain Verilog, which any family can take."""
+    part = read_description(design.path).get("part") or XC7.part
+    target = design.device["name"] if design.device else part
+    if target != XC7.part and design.family != board.chip.family.name:
         raise InputError(
-            f"{design.path} is fitted to {design.device['name']}, and {board.name} has an FPGA of "
-            f"another family. Generate it again with --device {board.device}."
+            f"{design.path} is made for {target}, and {board.name} has an FPGA of another family. "
+            f"Generate it again with --device {board.device}."
         )
     _check_fits(design.estimate, board, "By its estimate, the design needs")
     if design.external and design.external.size > board.sdram_bytes:
@@ -168,7 +171,7 @@ def _check_fits(usage: Mapping[str, int], board: Board, opening: str) -> None:
             raise InputError(
                 f"{opening} {usage[name]:,} {RESOURCE_NAMES[name]}, and {board.name} has "
                 f"{limit:,}. Generate it again with --device {board.device}, and if it had that, "
-                f"with a longer --interval or a lower limit, as in ,{name}={limit * 3 // 4}."
+                f"with a lower limit, as in --device {board.device},{name}={limit * 3 // 4}."
             )
 
 
