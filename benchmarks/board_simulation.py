@@ -1,4 +1,4 @@
-"""Simulates what `bitstream` builds: the system through its serial pins, and the kernel's netlist."""
+"""Simulates what `bitstream` builds: the system at its serial pins, and the kernel's netlist."""
 
 import os
 import pty

@@ -18,12 +18,12 @@ module board;
     bit_time = 1e9 / baud;
     #10000;
     forever begin
-      if (button_pressed()) begin
+      value = from_host();
+      if (button_pressed()) begin  // asked second, so a press before this byte is never seen after it
         rst = 1;
         #1000 rst = 0;
         #10000;
       end
-      value = from_host();
       for (int i = 0; i < 10; i++) begin
         serial_rx = value < 0 || i == 9 || (i > 0 && value[i-1]);
         #(bit_time);
