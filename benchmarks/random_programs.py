@@ -23,6 +23,7 @@ from tinyde_hls.design.description import Settings
 from tinyde_hls.design.folder import MEMORY_IMAGE, Design, open_design, write_design
 from tinyde_hls.engines.simulators import CppSimulator, RtlSimulator
 from tinyde_hls.ir.int_graph import IntGraph
+from tinyde_hls.schedule.latency import estimate_latencies
 from tinyde_hls.schedule.records import Schedule
 from tinyde_hls.schedule.request import Unmet
 from tinyde_hls.schedule.tiled.array import Shape
@@ -41,7 +42,7 @@ _BUFFERS = {"input_words": 512, "weight_rows": 256, "skip_words": 64}
 ARRAYS = {
     "pynq-z2": Shape(word_bytes=8, lanes=3, lut_pairs=1, **_BUFFERS, in_ultra=False),
     "kv260": Shape(word_bytes=16, lanes=1, lut_pairs=0, **_BUFFERS, in_ultra=True),
-    "ecp5-85k": Shape(word_bytes=8, lanes=2, lut_pairs=0, **_BUFFERS, in_ultra=False),
+    "ecp5-85k": Shape(word_bytes=8, lanes=2, lut_pairs=1, **_BUFFERS, table_rows=16),
 }
 EVERYTHING = Datapath(
     sum_bits=48,
@@ -117,7 +118,8 @@ class Kernel:
             return None
         (self.design.path / MEMORY_IMAGE).write_bytes(schedule.memory_image)
         design = replace(self.design, graph=graph, external=schedule.external)
-        self.cpp.design = self.rtl.design = replace(design, latency=schedule.interval)
+        latency = estimate_latencies(schedule)[schedule.stages[-1].name]
+        self.cpp.design = self.rtl.design = replace(design, latency=latency)
         self.rtl.patience = self.rtl.design.patience
         return self.rtl.design
 

@@ -11,7 +11,12 @@ from functools import cache
 import numpy as np
 import pytest
 
-from tinyde_hls.backends.verilog import LIBRARY, library_closure, memory_text, module_parameters
+from tinyde_hls.backends.verilog import (
+    library_closure,
+    library_file,
+    memory_text,
+    module_parameters,
+)
 from tinyde_hls.hw_tests.jobs import JOB_VARIABLE, PipelineJob, StreamJob, write_module_job
 from tinyde_hls.tools import cocotb_run, verilator
 
@@ -148,13 +153,13 @@ def generator(request):
 
 
 def _sources(module):
-    own = LIBRARY / f"{module}.sv"
-    return [own, *(LIBRARY / name for name in library_closure(own.read_text()))]
+    own = library_file(f"{module}.sv")
+    return [own, *map(library_file, library_closure(own.read_text()))]
 
 
 def _overrides(module, values):
     # On the command line a plain 1 is 32 bits wide, which the linter objects to in a flag.
-    flags = re.findall(r"parameter bit\s+(\w+)", (LIBRARY / f"{module}.sv").read_text())
+    flags = re.findall(r"parameter bit\s+(\w+)", library_file(f"{module}.sv").read_text())
     for name, value in values.items():
         if isinstance(value, str):
             yield f'-G{name}="{value}"'

@@ -42,6 +42,16 @@ def test_random_graphs_in_random_tiles_equal_the_golden_model(kernel):
     assert max(errors) < 0.1
 
 
+def test_the_deep_pipeline_with_unpacked_multipliers_equals_the_golden_model(tmp_path):
+    kernel, kinds = Kernel("ecp5-85k", tmp_path), set()
+    for seed in range(SEEDS // 3):
+        if design := kernel.load(seed):
+            kinds |= {type(op) for op in design.graph.ops}
+            assert kernel.faults(design, stalls=seed % 2 == 0) == [], f"seed {seed}"
+    assert kinds >= {ops.Clamp, ops.Combine, ops.Lookup, ops.Pool, ops.Sample}
+    verilator.lint(rtl_sources(kernel.design, with_probe=False), "tinyde_top")
+
+
 def test_tensors_may_share_memory_and_a_large_map_is_summed_by_rows(kernel, monkeypatch):
     monkeypatch.setattr(program, "_KEPT_BYTES", 0)
     monkeypatch.setattr(passes, "_LARGEST_TOTAL", 4)

@@ -2,8 +2,10 @@
 //
 // in_data is {stride, runs, run, address}, all in words of BYTES bytes from `base`. It is taken
 // with its last burst. No burst crosses a multiple of 16 words, so none crosses 4 KB, and all suit
-// AXI3. While `allowed`, a burst of `length` + 1 words is issued each cycle. One that would end
-// beyond `size` bytes is never issued, and raises `outside`.
+// AXI3. One that would end beyond `size` bytes is never issued, and raises `outside` until a reset.
+//
+// A burst of `length` + 1 words takes three cycles: one to measure it, one to check it, which lasts
+// until it is `allowed`, and one in which it `issues`. The memory's latency allows fewer than that.
 `default_nettype none
 
 module tde_tile_bursts #(
@@ -38,36 +40,57 @@ module tde_tile_bursts #(
 
   logic [FieldBits-1:0] address, run, runs, stride;
   logic [FieldBits-1:0] at, next_run_at, words_left, runs_left;  // "left" is after the next one
-  logic busy;
+  logic [FieldBits-1:0] low_address;
+  logic [LengthBits-1:0] last_place;
+  logic idle, measures, checks, advances, is_blank, ends_run, is_last_run, is_beyond, carries;
 
   assign {stride, runs, run, address} = in_data;
 
-  wire [LengthBits-1:0] to_boundary = ~at[LengthBits-1:0];
-  wire ends_run = words_left <= FieldBits'(to_boundary);
-  wire [FieldBits-1:0] last_word = {at[FieldBits-1:LengthBits], at[LengthBits-1:0] + length};
+  wire [LengthBits-1:0] place = at[LengthBits-1:0], to_boundary = ~place;
+  wire is_short =
+      words_left[FieldBits-1:LengthBits] == '0 && words_left[LengthBits-1:0] <= to_boundary;
+  wire [FieldBits-1:0] last_word = {at[FieldBits-1:LengthBits], last_place};
+  wire passes = checks && allowed && !AVALID && !outside;
 
-  assign length   = ends_run ? words_left[LengthBits-1:0] : to_boundary;
-  assign outside  = busy && last_word >= size >> Shift;
-  assign issues   = busy && allowed && !outside && (!AVALID || AREADY);
-  assign in_ready = issues && ends_run && runs_left == '0;
+  assign issues = advances && !is_beyond;
 
   always_ff @(posedge clk) begin
-    if (!busy) begin
+    is_blank    <= runs == '0;
+    ends_run    <= is_short;
+    is_last_run <= runs_left == '0;
+    length      <= is_short ? words_left[LengthBits-1:0] : to_boundary;
+    last_place  <= is_short ? place + words_left[LengthBits-1:0] : '1;
+    is_beyond   <= last_word >= size >> Shift;
+    {carries, low_address} <= {1'b0, base[FieldBits-1:0]} + {1'b0, at << Shift};
+
+    if (idle) begin
       at          <= address;
       next_run_at <= address + stride;
       words_left  <= run - 1'b1;
       runs_left   <= runs - 1'b1;
       first       <= 1'b1;
-    end else if (issues) begin
-      AADDR      <= base + (AddressBits'(at) << Shift);
-      ALEN       <= length;
-      first      <= 1'b0;
-      at         <= ends_run ? next_run_at : last_word + 1'b1;
-      words_left <= (ends_run ? run : words_left - FieldBits'(length)) - 1'b1;
+    end else if (advances) begin
+      AADDR <= {base[AddressBits-1:FieldBits] + FieldBits'(carries), low_address};
+      ALEN  <= length;
+      first <= 1'b0;
+      at    <= ends_run ? next_run_at : (at | FieldBits'(2 ** LengthBits - 1)) + 1'b1;
+      words_left <=
+          ends_run ? run - 1'b1 : words_left + {{(FieldBits - LengthBits) {1'b1}}, place};
       if (ends_run) {next_run_at, runs_left} <= {next_run_at + stride, runs_left - 1'b1};
     end
-    busy   <= rst_n && in_valid && !in_ready;
-    AVALID <= rst_n && (issues || (AVALID && !AREADY));
+
+    if (!rst_n) begin
+      {measures, checks, advances, in_ready, outside, AVALID} <= '0;
+      idle <= 1'b1;
+    end else begin
+      idle     <= in_ready || (idle && !in_valid);
+      measures <= (idle && in_valid) || (advances && !in_ready);
+      checks   <= (measures && !is_blank) || (checks && !passes);
+      advances <= passes;
+      in_ready <= (measures && is_blank) || (passes && ends_run && is_last_run);
+      outside  <= outside || (advances && is_beyond);
+      AVALID   <= issues || (AVALID && !AREADY);
+    end
   end
 endmodule
 

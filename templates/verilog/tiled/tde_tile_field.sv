@@ -36,9 +36,7 @@ module tde_tile_field #(
 
   logic [RowBits-1:0] read_at;
 
-  tde_delay #(.WIDTH(RowBits), .CYCLES(DELAY)) u_row (
-      .clk(clk), .enable(1'b1), .in_data(row), .out_data(read_at)
-  );
+  tde_tile_delay #(.WIDTH(RowBits), .CYCLES(DELAY)) u_row (.clk, .in_data(row), .out_data(read_at));
 
   for (genvar part = 0; part < Parts; part++) begin : g_part
     localparam int Bits = part == Parts - 1 ? BITS - part * Stride : Stride;

@@ -48,16 +48,18 @@ module tde_tile_frames #(
   logic [LaneBits-1:0] lane;
   logic [BYTES*OUT_BITS-1:0] codes;
 
-  wire takes = running && !has_frame && in_valid && (has_room || failed);
+  wire listens = running && !has_frame && (has_room || failed);
+  wire takes = listens && in_valid;
+  wire ends_word = in_valid && in_ready;
   wire gathers = head_valid && head_ready;
   wire sends = has_frame && (has_codes || failed) && (!out_valid || out_ready);
   wire ends_codes = last_channel || lane == '1;
   wire begins = enabled && in_valid && !running;
 
-  assign in_ready = takes && digit == '0;
+  assign in_ready = listens && digit == '0;
   assign head_ready = !has_codes;
 
-  tde_last #(.COUNT(IN_WORDS)) u_word (.clk(clk), .rst_n(rst_n), .step(in_ready), .last(last_word));
+  tde_last #(.COUNT(IN_WORDS)) u_word (.clk, .rst_n, .step(ends_word), .last(last_word));
   tde_last #(.COUNT(OutBytes)) u_byte (.clk, .rst_n, .step(gathers), .last(last_out_byte));
   tde_last #(.COUNT(CHANNELS)) u_channel (.clk, .rst_n, .step(sends), .last(last_channel));
   tde_last #(.COUNT(OUT_CODES)) u_code (.clk(clk), .rst_n(rst_n), .step(sends), .last(last_code));
@@ -79,7 +81,7 @@ module tde_tile_frames #(
 
   always_ff @(posedge clk) begin
     if (sends) out_data <= failed ? '0 : codes[lane*OUT_BITS+:OUT_BITS];
-    if (!rst_n || in_ready) digit <= DigitBits'(InBytes - 1);
+    if (!rst_n || ends_word) digit <= DigitBits'(InBytes - 1);
     else if (takes) digit <= digit - 1'b1;
 
     if (!rst_n) begin
@@ -87,7 +89,7 @@ module tde_tile_frames #(
     end else begin
       starts     <= begins && !failed;
       running    <= begins || (running && !(sends && last_code));
-      has_frame  <= (in_ready && last_word) || (has_frame && !(sends && last_code));
+      has_frame  <= (ends_word && last_word) || (has_frame && !(sends && last_code));
       has_codes  <= (gathers && last_out_byte) || (has_codes && !(sends && ends_codes));
       word_valid <= takes && !failed;
       out_valid  <= sends || (out_valid && !out_ready);

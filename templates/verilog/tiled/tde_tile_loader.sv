@@ -5,7 +5,7 @@
 // waits until `after` steps have retired. Its words become rows of `parts` words, from `row` on.
 // Two targets are queues: the loads themselves, of which `starts` fetches the first PAGE_LOADS, and
 // the steps. A step thus arrives after all that it needs. The program leaves room in every target,
-// so the read channel never waits for the arithmetic. At most eight bursts are outstanding.
+// so the read channel never waits. At most eight bursts are outstanding.
 `default_nettype none
 
 module tde_tile_loader #(
@@ -58,7 +58,8 @@ module tde_tile_loader #(
   end
 
   logic load_arrives, load_valid, load_ready, due, issues, first, outside;
-  logic has_room, tag_first, fresh;
+  logic has_room, has_tag, tag_first, fresh, received, is_last, is_error, ended_row;
+  logic [WordBits-1:0] word;
   logic unused_queue_ready;
   logic [LoadBits-1:0] load;
   logic [4*FieldBits-1:0] runs;
@@ -69,11 +70,12 @@ module tde_tile_loader #(
   logic [FieldBits-1:0] after;
   logic [LengthBits-1:0] unused_length;
   logic [TargetBits-1:0] tag_target;
-  logic [RowBits-1:0] tag_row, next_row;
-  logic [PartBits-1:0] tag_parts, next_part;
+  logic [RowBits-1:0] tag_row;
+  logic [PartBits-1:0] tag_parts, parts_left;
 
   assign {after, parts, row, target, runs} = load;
   assign fill_data = step[StepBits-1-:WordBits];
+  assign RREADY = 1'b1;
 
   // A page's first load fetches the next page, so two may wait here.
   tde_fifo #(.WIDTH(LoadBits), .DEPTH(2 * PAGE_LOADS), .IN_BLOCK(0)) u_loads (
@@ -81,45 +83,40 @@ module tde_tile_loader #(
       .in_data(starts ? FirstLoad : step[StepBits-1-:LoadBits]),
       .out_valid(load_valid), .out_ready(load_ready), .out_data(load)
   );
-  // The last page is filled up with loads of no runs.
-  wire is_blank = runs[2*FieldBits+:FieldBits] == '0;
-  logic ends_load;
-  assign load_ready = ends_load || is_blank;
-
   tde_tile_bursts #(.BYTES(BYTES)) u_bursts (
       .clk(clk), .rst_n(rst_n), .base(base), .size(size),
-      .in_valid(load_valid && !is_blank), .in_ready(ends_load), .in_data(runs),
+      .in_valid(load_valid), .in_ready(load_ready), .in_data(runs),
       .allowed(due && has_room && !failed), .issues(issues), .first(first), .length(unused_length),
       .outside(outside), .AVALID(ARVALID), .AREADY(ARREADY), .AADDR(ARADDR), .ALEN(ARLEN)
   );
   tde_fifo #(.WIDTH(1 + TargetBits + RowBits + PartBits), .DEPTH(Outstanding - 1)) u_tags (
       .clk(clk), .rst_n(rst_n), .in_valid(issues), .in_ready(has_room),
       .in_data({first, target[TargetBits-1:0], row[RowBits-1:0], parts[PartBits-1:0]}),
-      .out_valid(RREADY), .out_ready(RVALID && RLAST),
+      .out_valid(has_tag), .out_ready(received && is_last),
       .out_data({tag_first, tag_target, tag_row, tag_parts})
   );
 
-  wire arrives = RVALID && RREADY;
-  wire is_good = rst_n && arrives && !RERROR && !fails && !failed;
+  wire arrives = received && has_tag;
+  wire is_good = rst_n && arrives && !is_error && !fails && !failed;
   wire restarts = fresh && tag_first;
-  wire [RowBits-1:0] this_row = restarts ? tag_row : next_row;
-  wire [PartBits-1:0] this_part = restarts ? '0 : next_part;
-  wire ends_row = this_part + 1'b1 == tag_parts;
+  wire starts_row = restarts || ended_row;
+  wire ends_row = starts_row ? tag_parts == PartBits'(1) : parts_left == PartBits'(1);
 
   always_ff @(posedge clk) begin
-    due <= retired >= after;  // tde_tile_bursts takes a cycle to read a new load too
-    if (arrives) begin
-      step      <= {RDATA, step[StepBits-1:WordBits]};
-      fill_row  <= this_row;
-      fill_part <= this_part;
-      next_row  <= this_row + RowBits'(ends_row);
-      next_part <= ends_row ? '0 : this_part + 1'b1;
+    {received, is_last, is_error, word} <= {rst_n && RVALID, RLAST, RERROR, RDATA};
+    due <= retired >= after;  // tde_tile_bursts takes longer to read a new load
+    if (received) begin
+      step       <= {word, step[StepBits-1:WordBits]};
+      fill_row   <= restarts ? tag_row : fill_row + RowBits'(ended_row);
+      fill_part  <= starts_row ? '0 : fill_part + 1'b1;
+      parts_left <= (starts_row ? tag_parts : parts_left) - 1'b1;
+      ended_row  <= ends_row;
     end
-    fresh        <= !rst_n || (arrives ? RLAST : fresh);
+    fresh        <= !rst_n || (arrives ? is_last : fresh);
     fills        <= is_good ? Buffers'(1) << tag_target : '0;
     load_arrives <= is_good && ends_row && tag_target == TargetBits'(ToLoads);
     step_valid   <= is_good && ends_row && tag_target == TargetBits'(ToSteps);
-    fails        <= rst_n && (outside || (arrives && RERROR));
+    fails        <= rst_n && (outside || (arrives && is_error));
   end
 endmodule
 

@@ -5,7 +5,8 @@
 // Part FIRST of a table row has a byte each for whether to multiply by `other`, whether by noise,
 // and `right`. If DRAWS, its upper 32 bits have the step from one position's places to the next,
 // and the next part has the layer's key and then the member's first place. `moves` and
-// `first_position` come with `row`, and x DELAY + 1 cycles later. Latency 3.
+// `first_position` come with `row`, and x DELAY + 1 cycles later. Latency PIECES + 3, and
+// 1 + DEEP more if DRAWS.
 `default_nettype none
 
 module tde_tile_product #(
@@ -18,6 +19,8 @@ module tde_tile_product #(
     parameter int X_BITS     = 17,  // of an x that is multiplied
     parameter int OTHER_BITS = 17,
     parameter bit DRAWS      = 1,
+    parameter int PIECES     = 1,   // of the multiplier
+    parameter int DEEP       = 1,
 
     localparam int Byte     = 8,
     localparam int PartBits = 6,
@@ -40,6 +43,7 @@ module tde_tile_product #(
 );
   localparam int WordBits = 32, NoiseBits = 8, NoiseCycles = 7, Lift = 16, RightBits = 6;
   localparam int ProductBits = X_BITS + OTHER_BITS, WideBits = ProductBits + Lift + 1;
+  localparam int AtProduct = PIECES + 2, AtResult = AtProduct + (DRAWS ? 1 + DEEP : 0);
   localparam logic [WordBits-1:0] KeyStep = 'h9E3779B9;
 
   if (OTHER_BITS < NoiseBits || X_BITS > BITS || (DRAWS && DELAY < NoiseCycles + 2)) begin : g_check
@@ -47,7 +51,7 @@ module tde_tile_product #(
   end
 
   logic [Byte-1:0] by_other, by_noise;
-  logic [RightBits-1:0] right, late_right;
+  logic [RightBits-1:0] right;
   logic [BYTES*NoiseBits-1:0] noise;
   logic [BYTES*BITS-1:0] plain;
   logic applies, takes_other;
@@ -58,15 +62,16 @@ module tde_tile_product #(
   ) u_kind (
       .clk, .fills, .fill_row, .fill_part, .fill_data, .row, .numbers({right, by_noise, by_other})
   );
-  tde_delay #(.WIDTH(2 + RightBits + BYTES * BITS), .CYCLES(2)) u_plain (
-      .clk(clk), .enable(1'b1), .in_data({by_other != '0, {by_noise, by_other} != '0, right, x}),
-      .out_data({takes_other, applies, late_right, plain})
+  tde_delay #(.WIDTH(2 + BYTES * BITS), .CYCLES(AtResult)) u_plain (
+      .clk(clk), .enable(1'b1), .in_data({by_other != '0, {by_noise, by_other} != '0, x}),
+      .out_data({takes_other, applies, plain})
   );
   always_ff @(posedge clk) used_other <= takes_other;
 
   if (DRAWS) begin : g_noise
     localparam int Early = DELAY - NoiseCycles - 2;
     logic [WordBits-1:0] frame_key, layer_key, key, first_place, place_step, place, unused_kind;
+    logic [RightBits-1:0] late_right;
     logic has_position, is_first;
 
     tde_tile_field #(
@@ -80,8 +85,11 @@ module tde_tile_product #(
     ) u_key (
         .clk, .fills, .fill_row, .fill_part, .fill_data, .row, .numbers({first_place, layer_key})
     );
-    tde_delay #(.WIDTH(2), .CYCLES(Early + 1)) u_position (
-        .clk, .enable(1'b1), .in_data({moves, first_position}), .out_data({has_position, is_first})
+    tde_tile_delay #(.WIDTH(2), .CYCLES(Early + 1)) u_position (
+        .clk, .in_data({moves, first_position}), .out_data({has_position, is_first})
+    );
+    tde_tile_delay #(.WIDTH(RightBits), .CYCLES(AtProduct)) u_right (
+        .clk, .in_data(right), .out_data(late_right)
     );
     always_ff @(posedge clk) begin
       if (!rst_n) frame_key <= -KeyStep;
@@ -97,24 +105,35 @@ module tde_tile_product #(
       );
     end
   end else begin : g_no_noise
-    wire unused_without_noise = &{rst_n, starts, moves, first_position, QUANTILES};
+    wire unused_without_noise = &{rst_n, starts, moves, first_position, right, QUANTILES};
     assign noise = '0;
   end
 
   for (genvar i = 0; i < BYTES; i++) begin : g_item
+    // verilator lint_off UNUSEDSIGNAL
+    // A result fits BITS, whatever its operands would allow.
     logic signed [ProductBits-1:0] product;
+    // verilator lint_on UNUSEDSIGNAL
+    logic [BITS-1:0] result;
     wire signed [NoiseBits-1:0] drawn = noise[i*NoiseBits+:NoiseBits];
-    wire signed [WideBits-1:0] lifted = {product, (Lift + 1)'(0)};
-    wire signed [WideBits-1:0] halves = (lifted >>> late_right) + WideBits'(1);
+    wire [OTHER_BITS-1:0] factor =
+        DRAWS && by_noise != '0 ? OTHER_BITS'(drawn) : other[i*OTHER_BITS+:OTHER_BITS];
 
-    tde_multiply #(.A_BITS(X_BITS), .B_BITS(OTHER_BITS)) u_multiply (
-        .clk, .enable(1'b1), .a(x[i*BITS+:X_BITS]),
-        .b(DRAWS && by_noise != '0 ? OTHER_BITS'(drawn) : other[i*OTHER_BITS+:OTHER_BITS]), .product
+    tde_tile_multiply #(.A_BITS(X_BITS), .B_BITS(OTHER_BITS), .PIECES(PIECES)) u_multiply (
+        .clk, .a(x[i*BITS+:X_BITS]), .b(factor), .product
     );
-    always_ff @(posedge clk) begin
-      y[i*BITS+:BITS] <=
-          !applies ? plain[i*BITS+:BITS] : DRAWS ? BITS'(halves >>> 1) : BITS'(product);
+    if (DRAWS) begin : g_rounded
+      logic signed [WideBits-1:0] halves;
+      wire [WideBits-1:0] lifted = {product, (Lift + 1)'(0)};
+      tde_tile_shift #(.BITS(WideBits), .PLACE_BITS(RightBits), .DEEP(DEEP)) u_halves (
+          .clk, .x(lifted), .places(g_noise.late_right), .y(halves)
+      );
+      wire signed [WideBits-1:0] rounded = halves + WideBits'(1);
+      assign result = BITS'(rounded >>> 1);
+    end else begin : g_whole
+      assign result = BITS'(product);
     end
+    always_ff @(posedge clk) y[i*BITS+:BITS] <= applies ? result : plain[i*BITS+:BITS];
   end
 endmodule
 

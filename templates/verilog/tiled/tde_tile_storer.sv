@@ -31,8 +31,9 @@ module tde_tile_storer #(
     input  wire                    word_to_head,
     input  wire                    word_ends,
     input  wire  [   WordBits-1:0] word,
-    output logic                   head_valid,  // its data is WDATA
+    output logic                   head_valid,
     input  wire                    head_ready,
+    output logic [   WordBits-1:0] head_word,
     output logic                   AWVALID,
     input  wire                    AWREADY,
     output logic [AddressBits-1:0] AWADDR,
@@ -51,22 +52,28 @@ module tde_tile_storer #(
     $error("DEPTH must leave two bursts beside MARGIN");
   end
 
-  logic queued, to_head, ends, issues, outside, may_issue, is_sending, answers_step;
+  logic arrives, queued, is_next, to_head, ends, has_left;
+  logic issues, outside, may_issue, is_sending, may_send, answers_step;
   logic unused_words_ready, unused_lengths_ready, unused_first;
+  logic [WordBits+1:0] arriving, oldest;
   logic [CountBits-1:0] held, unclaimed;  // words in the queue, and those that no burst has yet
   logic [LengthBits-1:0] length, last_beat, beat;
 
-  wire writes = WVALID && WREADY;
-  wire leaves = writes || (head_valid && head_ready);
+  // The queue's block RAM has a register on each side. The next word is in the second.
+  wire offers = is_next && !to_head && is_sending;
+  wire writes = offers && may_send;
+  wire ends_burst = beat == last_beat;
+  wire advances = !is_next || (to_head ? head_ready : is_sending && may_send);
 
-  assign head_valid = queued && to_head;
-  assign WVALID = queued && !to_head && is_sending;
-  assign WLAST = beat == last_beat;
+  assign head_valid = is_next && to_head;
 
   tde_fifo #(.WIDTH(2 + WordBits), .DEPTH(DEPTH)) u_words (
-      .clk(clk), .rst_n(rst_n), .in_valid(word_valid), .in_ready(unused_words_ready),
-      .in_data({word_to_head, word_ends, word}),
-      .out_valid(queued), .out_ready(leaves), .out_data({to_head, ends, WDATA})
+      .clk, .rst_n, .in_valid(arrives), .in_ready(unused_words_ready), .in_data(arriving),
+      .out_valid(queued), .out_ready(advances), .out_data(oldest)
+  );
+  tde_slice #(.WIDTH(1 + WordBits), .BACKWARD(1), .FORWARD(1)) u_port (
+      .clk, .rst_n, .in_valid(offers), .in_ready(may_send), .in_data({ends_burst, head_word}),
+      .out_valid(WVALID), .out_ready(WREADY), .out_data({WLAST, WDATA})
   );
   tde_tile_bursts #(.BYTES(BYTES)) u_bursts (
       .clk(clk), .rst_n(rst_n), .base(base), .size(size),
@@ -77,7 +84,7 @@ module tde_tile_storer #(
   );
   tde_fifo #(.WIDTH(LengthBits), .DEPTH(Outstanding)) u_lengths (
       .clk, .rst_n, .in_valid(issues), .in_ready(unused_lengths_ready), .in_data(length),
-      .out_valid(is_sending), .out_ready(writes && WLAST), .out_data(last_beat)
+      .out_valid(is_sending), .out_ready(writes && ends_burst), .out_data(last_beat)
   );
   tde_fifo #(.WIDTH(1), .DEPTH(Outstanding - 1)) u_responses (
       .clk(clk), .rst_n(rst_n), .in_valid(issues), .in_ready(may_issue), .in_data(store_ready),
@@ -86,13 +93,18 @@ module tde_tile_storer #(
 
   always_ff @(posedge clk) begin
     has_room <= held < CountBits'(DEPTH - MARGIN);
+    arriving <= {word_to_head, word_ends, word};
+    if (advances) {to_head, ends, head_word} <= oldest;
     if (!rst_n) begin
-      {held, unclaimed, beat, fails, retires} <= '0;
+      {arrives, is_next, has_left, held, unclaimed, beat, fails, retires} <= '0;
     end else begin
-      held <= held + CountBits'(word_valid) - CountBits'(leaves);
-      unclaimed <= unclaimed + CountBits'(word_valid && !word_to_head) -
-          (issues ? CountBits'(length) + 1'b1 : '0);
-      if (writes) beat <= WLAST ? '0 : beat + 1'b1;
+      arrives  <= word_valid;
+      has_left <= is_next && advances;
+      if (advances) is_next <= queued;
+      if (arrives != has_left) held <= held + (arrives ? CountBits'(1) : '1);
+      unclaimed <= unclaimed + (issues ? ~(CountBits'(length)) : '0) +
+          CountBits'(word_valid && !word_to_head);
+      if (writes) beat <= ends_burst ? '0 : beat + 1'b1;
       fails   <= outside || (BVALID && BREADY && BERROR);
       retires <= (BVALID && BREADY && answers_step) || (head_valid && head_ready && ends);
     end

@@ -3,7 +3,8 @@
 // From the innermost, its loops are over an input's bytes, the taps' columns and rows, the input
 // planes, and a weight's bytes. Bytes come highest first. Nothing after this module can stall, so a
 // group ends only while there is room for its results, and `pace` cycles after the one before.
-// in_data has the fields of `Taps` in schedule/tiled/instructions.py. Latency 1.
+// in_data has the fields of `Taps` in schedule/tiled/instructions.py. A step takes a cycle to
+// start. Latency 2.
 `default_nettype none
 
 module tde_tile_taps #(
@@ -37,74 +38,109 @@ module tde_tile_taps #(
     output logic                   lifts,        // the first tap of a weight's next byte
     output logic                   last_tap
 );
+  localparam int DigitBits = 3, GapBits = 8, Marks = 7;
+
   if (LANES < 1 || STEP_GAP < 1) begin : g_check
     $error("LANES and STEP_GAP must be at least 1");
   end
 
-  logic [Bits-1:0] last_digit, last_column, last_row, last_plane, last_weight_digit;
+  // verilator lint_off UNUSEDSIGNAL
+  // Every field has 16 bits, which these do not need.
+  logic [Bits-1:0] last_digit, last_weight_digit, is_signed, is_maximum, pace;
+  // verilator lint_on UNUSEDSIGNAL
+  logic [Bits-1:0] last_column, last_row, last_plane, first_weights, weights_step;
   logic [Bits-1:0] column_jump, row_jump, plane_jump, dilation_x, dilation_y, width, height;
-  logic [Bits-1:0] first_weights, weights_step, is_signed, is_maximum, pace;
-  logic [Bits-1:0] digit, column, row, plane, weight_digit, offset, x, y, weights, gap;
-  logic [LANES*Bits-1:0] addresses, xs, ys;
-  logic busy, is_last_group, starts_sweep;
+  logic [Bits-1:0] x, y, weights;
+  logic signed [GapBits-1:0] gap;  // negative once it has passed
+  logic running, ends_tap, in_last_column, in_last_row, in_last_plane, in_last_sweep;
+  logic starts_tap, starts_sweep, starts_group;
 
   assign {pace, is_maximum, is_signed, weights_step, first_weights, height, width, dilation_y,
           dilation_x, plane_jump, row_jump, column_jump, last_weight_digit, last_plane, last_row,
           last_column, last_digit} = in_data;
 
-  wire ends_tap = digit == last_digit;
-  wire ends_row = ends_tap && column == last_column;
-  wire ends_plane = ends_row && row == last_row;
-  wire ends_sweep = ends_plane && plane == last_plane;
-  wire ends_group = ends_sweep && weight_digit == last_weight_digit;
-  wire [Bits-1:0] jump =
-      ends_plane ? plane_jump : ends_row ? row_jump : ends_tap ? column_jump : Bits'(1);
-  wire moves = busy && in_valid && (!ends_group || (gap == '0 && has_room));
-  wire finishes = moves && ends_group;
+  wire load = !running;
+  wire ends_row = ends_tap && in_last_column;
+  wire ends_plane = ends_row && in_last_row;
+  wire ends_sweep = ends_plane && in_last_plane;
+  wire ends_group = ends_sweep && in_last_sweep;
+  wire may_end = gap[GapBits-1] && has_room;
+  wire moves = running && group_valid && (!ends_group || may_end);
 
-  assign group_ready = !busy || finishes;
-  assign in_ready = finishes && is_last_group;
+  assign group_ready = running && ends_group && may_end;
+
+  wire finishes = group_ready && group_valid;
+
+  assign in_ready = finishes && group_last;
+
+  tde_tile_loop #(.BITS(DigitBits)) u_digit (
+      .clk, .load, .step(moves), .last(last_digit[DigitBits-1:0]), .ends(ends_tap)
+  );
+  tde_tile_loop #(.BITS(Bits)) u_column (
+      .clk, .load, .step(moves && ends_tap), .last(last_column), .ends(in_last_column)
+  );
+  tde_tile_loop #(.BITS(Bits)) u_row (
+      .clk, .load, .step(moves && ends_row), .last(last_row), .ends(in_last_row)
+  );
+  tde_tile_loop #(.BITS(Bits)) u_plane (
+      .clk, .load, .step(moves && ends_plane), .last(last_plane), .ends(in_last_plane)
+  );
+  tde_tile_loop #(.BITS(DigitBits)) u_sweep (
+      .clk, .load, .step(moves && ends_sweep), .last(last_weight_digit[DigitBits-1:0]),
+      .ends(in_last_sweep)
+  );
 
   always_ff @(posedge clk) begin
-    if (group_ready) begin
-      {addresses, xs, ys, is_last_group} <= {group_addresses, group_xs, group_ys, group_last};
-    end
-    for (int i = 0; i < LANES; i++) begin
-      input_at[i*Bits+:Bits] <= addresses[i*Bits+:Bits] + offset;
-      // A place before the tile is negative, and so a large number here.
-      is_padding[i] <= xs[i*Bits+:Bits] + x >= width || ys[i*Bits+:Bits] + y >= height;
-    end
-    weights_at    <= first_weights + weights;
-    has_sign      <= is_signed != '0 && digit == '0;
-    takes_maximum <= is_maximum != '0;
-    first_byte    <= digit == '0;
-    last_byte     <= ends_tap;
-    first_tap     <= starts_sweep && weight_digit == '0;
-    lifts         <= starts_sweep;
-    last_tap      <= ends_group;
-    out_valid     <= rst_n && moves;
-    busy          <= rst_n && (group_valid || !group_ready);
+    running <= rst_n && in_valid && !in_ready;
 
-    if (!rst_n) gap <= '0;
-    else if (finishes) gap <= pace + (is_last_group ? Bits'(STEP_GAP - 1) : '1);
-    else if (gap != '0) gap <= gap - 1'b1;
+    if (!rst_n) gap <= '1;
+    else if (finishes) gap <= pace[GapBits-1:0] + GapBits'(group_last ? STEP_GAP - 2 : -2);
+    else if (!gap[GapBits-1]) gap <= gap - 1'b1;
 
-    if (!rst_n || finishes) begin
-      {digit, column, row, plane, weight_digit, offset, x, y, weights} <= '0;
-      starts_sweep <= 1'b1;
+    if (load) begin
+      {x, y, weights} <= '0;
+      {starts_tap, starts_sweep, starts_group} <= '1;
     end else if (moves) begin
-      digit <= ends_tap ? '0 : digit + 1'b1;
-      offset <= ends_sweep ? '0 : offset + jump;
+      starts_tap <= ends_tap;
       if (ends_tap) begin
-        {column, x}  <= ends_row ? '0 : {column + 1'b1, x + dilation_x};
-        weights      <= weights + weights_step;
-        starts_sweep <= ends_sweep;
+        x       <= in_last_column ? '0 : x + dilation_x;
+        weights <= ends_group ? '0 : weights + weights_step;
+        {starts_sweep, starts_group} <= {ends_sweep, ends_group};
       end
-      if (ends_row) {row, y} <= ends_plane ? '0 : {row + 1'b1, y + dilation_y};
-      if (ends_plane) plane <= ends_sweep ? '0 : plane + 1'b1;
-      if (ends_sweep) weight_digit <= weight_digit + 1'b1;
+      if (ends_row) y <= in_last_row ? '0 : y + dilation_y;
     end
   end
+
+  // The two stages below follow the loops, and have their own copy of all that they need.
+  logic [Bits-1:0] jump, offset, late_width, late_height, weights_row;
+  logic moved, rewinds;
+
+  always_ff @(posedge clk) begin
+    jump <= ends_plane ? plane_jump : ends_row ? row_jump : ends_tap ? column_jump : Bits'(1);
+    {late_width, late_height} <= {width, height};
+    {weights_at, weights_row} <= {weights_row, first_weights + weights};
+    {out_valid, moved} <= rst_n ? {moved, moves} : '0;
+    rewinds <= load || (moves && ends_sweep);
+    if (rewinds) offset <= '0;
+    else if (moved) offset <= offset + jump;
+  end
+  for (genvar i = 0; i < LANES; i++) begin : g_lane
+    logic [Bits-1:0] address, column, row;
+    always_ff @(posedge clk) begin
+      address <= group_addresses[i*Bits+:Bits];
+      column <= group_xs[i*Bits+:Bits] + x;
+      row <= group_ys[i*Bits+:Bits] + y;
+      input_at[i*Bits+:Bits] <= address + offset;
+      // A place before the tile is negative, and so a large number here.
+      is_padding[i] <= column >= late_width || row >= late_height;
+    end
+  end
+  tde_delay #(.WIDTH(Marks), .CYCLES(2)) u_marks (
+      .clk, .enable(1'b1),
+      .in_data({is_signed[0] && starts_tap, is_maximum[0], starts_tap, ends_tap, starts_group,
+                starts_sweep, ends_group}),
+      .out_data({has_sign, takes_maximum, first_byte, last_byte, first_tap, lifts, last_tap})
+  );
 endmodule
 
 `default_nettype wire

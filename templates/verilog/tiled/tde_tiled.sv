@@ -15,6 +15,8 @@ module tde_tiled #(
     parameter int BYTES         = 8,    // of a memory word, which has one byte of as many channels
     parameter int LANES         = 2,    // positions or members side by side
     parameter int LUT_PAIRS     = 1,
+    parameter int DSP_BITS      = 25,   // of a multiplier's wide port
+    parameter int DEEP          = 1,    // 1 adds registers at the buffers, shifters and comparators
     parameter int INPUT_WORDS   = 512,
     parameter int WEIGHT_ROWS   = 512,
     parameter int TABLE_ROWS    = 64,
@@ -111,7 +113,7 @@ module tde_tiled #(
     input  wire                       m_axi_memory_RLAST,
     input  wire  [      CodeBits-1:0] m_axi_memory_RRESP
 );
-  localparam int Bits = 16, PartBits = 6, LengthBits = 4, Buffers = 5;
+  localparam int Bits = 16, PartBits = 6, LengthBits = 4, Buffers = 5, Lead = 2;
   localparam int StoreBits = 4 * FieldBits, PositionBits = 11 * Bits, TapBits = 17 * Bits;
   localparam int FinishBits = 10 * Bits, StepBits = 48 * Bits;
   // As in schedule/tiled/instructions.py.
@@ -173,7 +175,8 @@ module tde_tiled #(
   );
 
   // Each unit has its own queue for its part of a step, and so can be at another step.
-  logic [Bits-1:0] stores, computes;
+  logic stores, computes;
+  logic [Bits-2:0] unused_above_stores, unused_above_computes;
   logic [StoreBits-1:0] new_store, store;
   logic [PositionBits-1:0] new_positions, positions;
   logic [TapBits-1:0] new_taps, taps;
@@ -183,11 +186,12 @@ module tde_tiled #(
   logic unused_store_room, unused_positions_room, unused_taps_room;
   logic unused_finish_room, unused_finish_valid;
 
-  assign {computes, stores, new_finish, new_taps, new_positions, new_store} = step;
-  wire new_work = step_valid && computes != '0;
+  assign {unused_above_computes, computes, unused_above_stores, stores, new_finish, new_taps,
+          new_positions, new_store} = step;
+  wire new_work = step_valid && computes;
 
   tde_fifo #(.WIDTH(StoreBits), .DEPTH(QueuedSteps)) u_store_queue (
-      .clk, .rst_n, .in_valid(step_valid && stores != '0), .in_ready(unused_store_room),
+      .clk, .rst_n, .in_valid(step_valid && stores), .in_ready(unused_store_room),
       .in_data(new_store), .out_valid(store_valid), .out_ready(store_ready), .out_data(store)
   );
   tde_fifo #(.WIDTH(PositionBits), .DEPTH(QueuedSteps)) u_positions_queue (
@@ -227,46 +231,64 @@ module tde_tiled #(
 
   // Every lane has a copy of the input tiles, as each reads at a place of its own.
   for (genvar i = 0; i < LANES; i++) begin : g_inputs
-    tde_tile_buffer #(.WIDTH(WordBits), .DEPTH(INPUT_WORDS), .IN_ULTRA(IN_ULTRA)) u_inputs (
+    tde_tile_buffer #(
+        .WIDTH(WordBits), .DEPTH(INPUT_WORDS), .IN_ULTRA(IN_ULTRA), .DEEP(DEEP)
+    ) u_inputs (
         .clk(clk), .write(fills_inputs), .write_at(fill_at), .in_data(fill_data),
         .read_at(input_at[i*Bits+:Bits]), .out_data(inputs[i*WordBits+:WordBits])
     );
   end
   for (genvar i = 0; i < BYTES; i++) begin : g_weights
-    tde_tile_buffer #(.WIDTH(WordBits), .DEPTH(WEIGHT_ROWS)) u_weights (
+    tde_tile_buffer #(.WIDTH(WordBits), .DEPTH(WEIGHT_ROWS), .DEEP(DEEP)) u_weights (
         .clk(clk), .write(fills_weights && fill_part == PartBits'(i)), .write_at(fill_at),
         .in_data(fill_data), .read_at(weights_at), .out_data(weights[i*WordBits+:WordBits])
     );
   end
-  always_ff @(posedge clk) begin
-    {read_valid, read_padding, read_sign, read_maximum} <=
-        {rst_n && tap_valid, is_padding, has_sign, takes_maximum};
-    {read_first_byte, read_last_byte} <= {first_byte, last_byte};
-    {read_first, read_lifts, read_last} <= {first_tap, lifts, last_tap};
-  end
+  tde_valid_delay #(.CYCLES(1 + 2 * DEEP)) u_read_valid (
+      .clk, .rst_n, .enable(1'b1), .in_valid(tap_valid), .out_valid(read_valid)
+  );
+  tde_tile_delay #(.WIDTH(LANES + 7), .CYCLES(1 + 2 * DEEP)) u_read_marks (
+      .clk,
+      .in_data({is_padding, has_sign, takes_maximum, first_byte, last_byte, first_tap, lifts,
+                last_tap}),
+      .out_data({read_padding, read_sign, read_maximum, read_first_byte, read_last_byte, read_first,
+                 read_lifts, read_last})
+  );
 
-  logic sums_valid, result_valid, word_to_head, word_ends, frame_valid, head_valid, head_ready;
+  logic announced, result_valid, word_to_head, word_ends, frame_valid, head_valid, head_ready;
   logic [LANES*BYTES*SUM_BITS-1:0] sums;
-  logic [WordBits-1:0] result_word, frame_word;
+  logic [WordBits-1:0] result_word, frame_word, head_word;
 
+  // The tables have their own copy of the loader's outputs, as they lie far from the array.
+  logic late_table, late_skip, late_knots;
+  logic [Bits-1:0] late_at;
+  logic [PartBits-1:0] late_part;
+  logic [WordBits-1:0] late_data;
+
+  tde_tile_delay #(.WIDTH(3 + Bits + PartBits + WordBits), .CYCLES(DEEP)) u_late_fill (
+      .clk, .in_data({fills_table, fills_skip, fills_knots, fill_at, fill_part, fill_data}),
+      .out_data({late_table, late_skip, late_knots, late_at, late_part, late_data})
+  );
   tde_tile_array #(
       .LANES(LANES), .BYTES(BYTES), .LUT_PAIRS(LUT_PAIRS), .SUM_BITS(SUM_BITS), .MAXIMA(MAXIMA),
-      .LIFTS(LIFTS)
+      .LIFTS(LIFTS), .DSP_BITS(DSP_BITS), .DEEP(DEEP), .LEAD(Lead)
   ) u_array (
       .clk, .rst_n, .in_valid(read_valid), .inputs, .is_padding(read_padding), .weights,
       .has_sign(read_sign), .takes_maximum(read_maximum), .first_byte(read_first_byte),
       .last_byte(read_last_byte), .first_tap(read_first), .lifts(read_lifts), .last_tap(read_last),
-      .out_valid(sums_valid), .sums
+      .announces(announced), .sums
   );
   tde_tile_finish #(
       .LANES(LANES), .BYTES(BYTES), .TABLE_ROWS(TABLE_ROWS), .SKIP_WORDS(SKIP_WORDS),
       .SKIP_IN_ULTRA(IN_ULTRA), .SUM_BITS(SUM_BITS), .SCALE_BITS(SCALE_BITS),
       .SHIFT_BITS(SHIFT_BITS), .SKIP_BYTES(SKIP_BYTES), .CLAMPS(CLAMPS), .CURVE_BITS(CURVE_BITS),
       .FRACTION_BITS(FRACTION_BITS), .KNOT_BITS(KNOT_BITS), .KNOTS(KNOTS),
-      .FACTOR_BITS(FACTOR_BITS), .DRAWS(DRAWS), .QUANTILES(QUANTILES)
+      .FACTOR_BITS(FACTOR_BITS), .DRAWS(DRAWS), .QUANTILES(QUANTILES), .DSP_BITS(DSP_BITS),
+      .DEEP(DEEP), .LEAD(Lead)
   ) u_finish (
-      .clk, .rst_n, .fills_table, .fills_skip, .fills_knots, .starts, .fill_at, .fill_part,
-      .fill_data, .in_ready(finish_ready), .in_data(finish), .sums_valid, .sums,
+      .clk, .rst_n, .fills_table(late_table), .fills_skip(late_skip), .fills_knots(late_knots),
+      .starts, .fill_at(late_at), .fill_part(late_part), .fill_data(late_data),
+      .in_ready(finish_ready), .in_data(finish), .announced, .sums,
       .word_valid(result_valid), .word_to_head, .word_ends, .word(result_word)
   );
   tde_tile_frames #(
@@ -275,7 +297,7 @@ module tde_tiled #(
   ) u_frames (
       .clk, .rst_n, .enabled, .failed, .starts, .in_valid, .in_ready, .in_data, .has_room,
       .word_valid(frame_valid), .word(frame_word), .head_valid, .head_ready,
-      .head_word(m_axi_memory_WDATA), .out_valid, .out_ready, .out_data
+      .head_word, .out_valid, .out_ready, .out_data
   );
 
   // No step has a result before the whole frame is stored, so the two sources never meet.
@@ -284,7 +306,7 @@ module tde_tiled #(
       .clk, .rst_n, .base, .size, .failed, .fails(store_fails), .retires, .store_valid,
       .store_ready, .store, .has_room, .word_valid(frame_valid || result_valid),
       .word_to_head(result_valid && word_to_head), .word_ends,
-      .word(frame_valid ? frame_word : result_word), .head_valid, .head_ready,
+      .word(frame_valid ? frame_word : result_word), .head_valid, .head_ready, .head_word,
       .AWVALID(m_axi_memory_AWVALID), .AWREADY(m_axi_memory_AWREADY), .AWADDR(m_axi_memory_AWADDR),
       .AWLEN(write_length), .WVALID(m_axi_memory_WVALID), .WREADY(m_axi_memory_WREADY),
       .WDATA(m_axi_memory_WDATA), .WLAST(m_axi_memory_WLAST), .BVALID(m_axi_memory_BVALID),

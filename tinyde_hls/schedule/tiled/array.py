@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 BURST_WORDS, OUTSTANDING_BURSTS = 16, 8
-TABLE_ROWS = 64
+TABLE_ROWS, ECP5_TABLE_ROWS = 64, 16  # as deep as the family's LUT RAM
 MOST_LANES = 8
 WORD_BYTES = (8, 16, 32)
 
@@ -31,5 +31,6 @@ class Shape:
     input_words: int
     weight_rows: int
     skip_words: int
+    table_rows: int = TABLE_ROWS
     lut_pairs: int = 0  # of outputs whose multipliers are in LUTs, where a few DSPs are lacking
     in_ultra: bool = False  # the inputs and the skips

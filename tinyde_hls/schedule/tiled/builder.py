@@ -17,7 +17,7 @@ from tinyde_hls.schedule.fitting import fits
 from tinyde_hls.schedule.folding import Catalogue
 from tinyde_hls.schedule.records import ARRAY, Schedule
 from tinyde_hls.schedule.style import Style
-from tinyde_hls.schedule.tiled.array import TABLE_ROWS, Memory, Shape
+from tinyde_hls.schedule.tiled.array import ECP5_TABLE_ROWS, TABLE_ROWS, Memory, Shape
 from tinyde_hls.schedule.tiled.datapath import Datapath
 from tinyde_hls.schedule.tiled.engine import ULTRA_ROWS, Engine
 from tinyde_hls.schedule.tiled.external import external_of
@@ -94,6 +94,7 @@ class Builder:
             input_words=_INPUT_WORDS[-1],
             weight_rows=min((n for n in _WEIGHT_ROWS if n >= rows), default=_WEIGHT_ROWS[0]),
             skip_words=_INPUT_WORDS[-1],
+            table_rows=ECP5_TABLE_ROWS if device.family.is_ecp5 else TABLE_ROWS,
         )
         option = Option(reads, ((self.engine(smallest), sends),))
         layer = cast(Op, Layer(ARRAY, graph.input.name))
@@ -113,9 +114,10 @@ class Builder:
         self.smallest = smallest
 
     def engine(self, shape: Shape) -> Engine:
-        sizes = asdict(shape)
+        sizes, family = asdict(shape), self._device.family
         sizes["bytes"] = sizes.pop("word_bytes")
-        return Engine(**sizes, table_rows=TABLE_ROWS, **asdict(self.path), **self._streams)
+        sizes |= {"dsp_bits": family.dsp_wide_bits, "deep": family.is_deep}
+        return Engine(**sizes, **asdict(self.path), **self._streams)
 
     def shapes(self, lanes: int) -> Iterator[Shape]:
         """Those that fit the device, and whose buffers could not both be larger."""
@@ -158,7 +160,7 @@ class Builder:
         place = next(n for n, s in enumerate(self._outline.stages) if isinstance(s.kernel, Engine))
         before, after = self._outline.stages[:place], self._outline.stages[place + 1 :]
         ends = max(stage.cycles for stage in before), max(stage.cycles for stage in after)
-        timing = estimate(program, shape, self.path, self.memory, ends=ends)
+        timing = estimate(program, self.engine(shape), self.memory, ends=ends)
         return Trial(self, shape, program, timing)
 
     def with_engine(self, engine: Engine) -> Schedule:

@@ -68,12 +68,6 @@ class Datapath:
             draws=any(isinstance(job.join, ops.Sample) for job in jobs),
         )
 
-    @property
-    def finish_cycles(self) -> int:
-        """From a position's sums to its first word."""
-        optional = self.clamps + 6 * bool(self.curve_bits) + 3 * bool(self.factor_bits)
-        return 9 + optional + 4 * bool(self.skip_bytes)
-
 
 def _terms(job: Job, tensors: dict[str, Tensor]) -> list[Range]:
     """What goes the way of a skip, or is added to one."""

@@ -10,7 +10,6 @@ import numpy as np
 from tinyde_hls.errors import Flag
 from tinyde_hls.ir.arrays import Array
 from tinyde_hls.schedule.request import Unmet
-from tinyde_hls.schedule.tiled.array import TABLE_ROWS
 from tinyde_hls.schedule.tiled.datapath import Datapath
 from tinyde_hls.schedule.tiled.instructions import (
     QUEUED_STEPS,
@@ -96,7 +95,7 @@ class _Writer:
     def __init__(self, lowering: Lowering, path: Datapath, tiler: Tiler) -> None:
         self.program, self._tiler, shape = _place_tensors(lowering), tiler, tiler.shape
         self._word_bytes, self._path = shape.word_bytes, path
-        sizes = (shape.input_words, shape.weight_rows, TABLE_ROWS, shape.skip_words, path.knots)
+        sizes = shape.input_words, shape.weight_rows, shape.table_rows, shape.skip_words, path.knots
         self._rings = dict(zip(Target, map(_Ring, sizes), strict=False))
         self._constants: dict[bytes, int] = {}
         # For each tensor, by plane, member and row: the steps that must retire before it is read.

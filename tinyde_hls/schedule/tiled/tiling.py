@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from tinyde_hls.schedule.request import Unmet
-from tinyde_hls.schedule.tiled.array import TABLE_ROWS, Memory, Shape
+from tinyde_hls.schedule.tiled.array import Memory, Shape
 from tinyde_hls.schedule.tiled.instructions import LOAD_BYTES, STEP_BYTES
 from tinyde_hls.schedule.tiled.passes import Pass
 from tinyde_hls.schedule.tiled.pieces import Block, Piece
@@ -71,7 +71,8 @@ class Tiler:
     def candidates(self, one: Pass, piece: Piece) -> Iterator[Tile]:
         """Whole members, whole rows of one, or a part of a row."""
         rows, columns = len(piece.rows.outputs), len(piece.columns.outputs)
-        tiles = [Tile(n, rows, columns) for n in range(min(one.members, TABLE_ROWS // 2), 0, -1)]
+        members = min(one.members, self.shape.table_rows // 2)
+        tiles = [Tile(n, rows, columns) for n in range(members, 0, -1)]
         tiles += [Tile(1, n, columns) for n in _sizes(rows)]
         tiles += [Tile(1, 1, n) for n in _sizes(columns)]
         return (tile for tile in tiles if self._fits(one, piece, tile))
