@@ -42,7 +42,9 @@ _BUFFERS = {"input_words": 512, "weight_rows": 256, "skip_words": 64}
 ARRAYS = {
     "pynq-z2": Shape(word_bytes=8, lanes=3, lut_pairs=1, **_BUFFERS, in_ultra=False),
     "kv260": Shape(word_bytes=16, lanes=1, lut_pairs=0, **_BUFFERS, in_ultra=True),
-    "ecp5-85k": Shape(word_bytes=8, lanes=2, lut_pairs=1, **_BUFFERS, table_rows=16),
+    "ecp5-85k": Shape(
+        word_bytes=8, lanes=2, lut_pairs=1, **_BUFFERS, table_rows=16, in_ultra=False
+    ),
 }
 EVERYTHING = Datapath(
     sum_bits=48,
