@@ -48,14 +48,14 @@ def test_multiply_packed_keeps_the_products_apart(bench, generator, xs, ws, bits
 
 
 @pytest.mark.module("tde_multiply_luts")
-@pytest.mark.parametrize("b_bits", [2, 7])
-def test_multiply_luts(bench, generator, b_bits):
+@pytest.mark.parametrize(("b_bits", "cycles"), [(2, 2), (7, 3)])
+def test_multiply_luts(bench, generator, b_bits, cycles):
     a, b = operands(generator, *(Range.of_width(bits, signed=True) for bits in (9, b_bits)))
     bench.pipeline(
-        {"A_BITS": 9, "B_BITS": b_bits},
+        {"A_BITS": 9, "B_BITS": b_bits, "CYCLES": cycles},
         {"a": pack(a, 9), "b": pack(b, b_bits)},
         {"product": pack(a * b, 9 + b_bits)},
-        latency=2,
+        latency=cycles,
     )
 
 

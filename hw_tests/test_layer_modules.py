@@ -32,6 +32,7 @@ DOT = DotUnit(
     pair_lanes=True,
     pair_outputs=False,
 )
+CHAINED = {"field_bits": 18, "wide_bits": 27}
 DOTS = {
     "paired lanes": DOT,
     "paired outputs": replace(
@@ -40,7 +41,13 @@ DOTS = {
     "four products to a multiplier": replace(
         DOT, in_bits=4, weight_bits=4, product_bits=8, out_bits=13, pair_outputs=True
     ),
-    "in LUTs": replace(DOT, taps=1, pair_lanes=False, in_luts=True, in_block=True, distant=True),
+    "in LUTs": replace(
+        DOT, taps=1, pair_lanes=False, in_luts=True, in_block=True, distant=True, lut_cycles=4
+    ),
+    "chains of four, three and three": replace(
+        DOT, items=5, out_bits=22, pair_lanes=False, pair_outputs=True, chain=4, **CHAINED
+    ),
+    "one chain, as slow as LUTs": replace(DOT, taps=1, chain=3, lut_cycles=4, **CHAINED),
     "one wide product": replace(
         DOT,
         **dict.fromkeys(("lanes", "taps", "items", "outputs", "steps"), 1),
@@ -145,7 +152,10 @@ RESCALES = {
         product_cycles=1,
     ),
     "unrolled, with bounds": replace(
-        RESCALE, items=4, folds=1, table_rows=3, product_cycles=2, bounded=True
+        RESCALE, items=4, folds=1, table_rows=3, product_cycles=2, bounded=True, short=True
+    ),
+    "for a fast clock, with a split product": replace(
+        RESCALE, in_bits=20, scale_bits=19, min_exponent=24, product_cycles=4, distant=True
     ),
 }
 

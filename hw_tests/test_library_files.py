@@ -11,6 +11,7 @@ LIBRARY = Path(templates.__file__).parent / "verilog" / "lib"
 MODULES = sorted(path.stem for path in LIBRARY.iterdir())
 WITHOUT_A_BENCH = {
     "tde_probe",  # has no outputs; it writes the traces that `verify` compares
+    "tde_dsp",  # is one link of tde_multiply_chain, whose bench has both its forms
     "tde_axi_lite",  # is tde_control's port, and that module's bench stalls all its channels
     "tde_fetch",  # is a part of the line buffers: their benches stall it, and designs run it free
     "tde_recurrence",  # is a loop only with its cells, as in tde_lstm's and tde_gru's benches

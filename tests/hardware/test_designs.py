@@ -1,5 +1,6 @@
 """Whole designs: the C++ and the Verilog equal the golden model, and the Verilog lints clean."""
 
+import re
 from collections import OrderedDict
 
 import numpy as np
@@ -43,6 +44,13 @@ def odd_names():
     return nn.Sequential(OrderedDict(layers))
 
 
+def long_rows():
+    """For 16x3x40 inputs, where a copy of the rows for each tap costs more than a second buffer."""
+    return nn.Sequential(
+        nn.BatchNorm2d(16), nn.Conv2d(16, 8, 3, (1, 2), 1, groups=2), nn.MaxPool2d(2)
+    )
+
+
 DESIGNS = {
     "classifier": (small_cnn, (2, 9, 8), 4, {"interval": 72, "outputs": "all"}),
     "regressor": (small_mlp, (5,), 6, {"head": "mean-variance", "lanes": 2, "interval": 8}),
@@ -71,6 +79,15 @@ def test_a_design_verifies(name, tmp_path):
     verilator.lint(rtl_sources(design), design.top, "-DTDE_TRACE")
     verification = tinyde_hls.verify(design.path, Dataset(x * 1.5))
     assert [check.failure for check in verification.checks] == [None] * 11
+
+
+def test_a_joined_window_verifies_with_chained_dsps(tmp_path):
+    x = inputs((16, 3, 40), 8)
+    options = {"head": "values", "lanes": 2, "interval": 1920, "device": "kv260", "clock": 200}
+    design = compile_module(random_ensemble(long_rows, x, 4), x, tmp_path, **options)
+    top = (design / "rtl" / "tinyde_top.sv").read_text()
+    assert re.search(r"_window .*_widen .*_window .*\.CHAIN\([34]\)", top, re.DOTALL)
+    assert [check.failure for check in tinyde_hls.verify(design).checks] == [None] * 11
 
 
 def test_lanes_and_folding_change_no_bit(cnn_checkpoint, tmp_path):

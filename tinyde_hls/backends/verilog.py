@@ -17,6 +17,20 @@ LIBRARY = TEMPLATES / "verilog" / "lib"
 TILED_LIBRARY = TEMPLATES / "verilog" / "tiled"
 PROBE = "tde_probe.sv"  # for simulation only, so not in files.f
 _DEFINES = "tinyde_defines.sv"  # first in files.f
+_FAMILY_DEFINES = {
+    "ecp5": "`define TDE_SPLIT_PRODUCTS\n",
+    "xcup": """\
+// Define TDE_INFER_DSPS to synthesize this design for a part that has no DSP48E2.
+`ifndef TDE_INFER_DSPS
+`ifdef SYNTHESIS
+`define TDE_DSP48E2
+`endif
+`ifdef YOSYS
+`define TDE_TABLES_AS_RAM
+`endif
+`endif
+""",
+}
 
 
 def write_verilog(schedule: Schedule, folder: Path) -> None:
@@ -42,8 +56,8 @@ def write_verilog(schedule: Schedule, folder: Path) -> None:
     texts[f"{TOP}.sv"] = render("verilog/top.sv.j2", schedule, filters, links=links)
     library = library_closure("".join(texts.values()))
     texts = {name: library_file(name).read_text() for name in library} | texts
-    if schedule.family.is_ecp5:
-        texts = {_DEFINES: "`define TDE_SPLIT_PRODUCTS\n"} | texts
+    if defines := _FAMILY_DEFINES.get(schedule.family.name):
+        texts = {_DEFINES: defines} | texts
     folder.mkdir()
     for name, text in texts.items():
         (folder / name).write_text(text)

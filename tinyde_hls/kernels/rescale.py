@@ -12,7 +12,8 @@ from tinyde_hls.ir.int_graph import Clamp, Rescale
 from tinyde_hls.kernels.common.members import in_turns, to_passes
 from tinyde_hls.kernels.common.options import Layer, Option, divisors
 from tinyde_hls.kernels.common.unit import Handshake, Reloads, Steady, Table
-from tinyde_hls.targets.area import Area, AreaModel
+from tinyde_hls.targets.area import DEEPEST_LUT_TABLE, Area, AreaModel
+from tinyde_hls.targets.families import XC7
 
 HALF_STEP = 1 << GUARD_BITS - 1  # the stored shifts include it, so that truncating rounds
 
@@ -53,6 +54,9 @@ class RescaleUnit(Reloads, Steady, kw_only=True):
     low: int
     high: int
     product_cycles: int
+    wide_bits: int = XC7.dsp_wide_bits
+    short: bool = False  # adds the shift and saturates in one cycle
+    distant: bool = False  # one more register after the tables
     bounded: bool = False
     guard_bits: int = GUARD_BITS
     ties_to_even: bool = False
@@ -68,7 +72,7 @@ class RescaleUnit(Reloads, Steady, kw_only=True):
 
     @property
     def latency(self) -> int:
-        return self.product_cycles + 2 + (self.product_cycles == 3 or self.folds > 1)
+        return self.product_cycles + 2 + (self.product_cycles > 2 or self.folds > 1) - self.short
 
     def area(self, model: AreaModel) -> Area:
         entries, multiplies, fit = self.table_lanes * self.items, not self.fixed_scale, model.fit
@@ -81,7 +85,7 @@ class RescaleUnit(Reloads, Steady, kw_only=True):
             fit.rescale_luts_per_bounded_bit if self.bounded else fit.rescale_luts_per_output_bit
         )
         luts = shifter + self.sum_bits / (1 if self.table_rows > 1 else 2) + limit * self.out_bits
-        item = model.gates(luts, 2 * self.sum_bits + self.out_bits)
+        item = model.gates(luts, (2 - self.short) * self.sum_bits + self.out_bits)
         product = model.multiplier(self.in_bits + 1 - self.in_signed, self.scale_bits)
         item += (model.logic(self.in_bits + 2) if self.scale_bits == 2 else product) * multiplies
         table = partial(_loaded_table, model) if self.reloadable else model.table
@@ -128,11 +132,16 @@ def options(
     A ``clamp`` of the input is applied to the narrower result instead.
     """
     x, whole = layer.x, _unfolded(op, layer, clamp)
-    whole = replace(whole, product_cycles=whole.product_cycles - low_latency)
+    is_deep = layer.family.is_deep
+    if is_deep and not whole.fixed_scale:
+        whole = replace(whole, product_cycles=4)
+    elif low_latency and not is_deep:
+        whole = replace(whole, product_cycles=whole.product_cycles - 1, short=True)
     for width in divisors(x.channels):
         (reads, sends), folds = layer.flows(width), x.channels // width
         for turns in divisors(sends.lanes) if width == 1 else (1,):
             lanes, rows = sends.lanes // turns, whole.table_rows * folds * turns
+            distant = is_deep and rows > DEEPEST_LUT_TABLE
             unit = replace(
                 whole,
                 lanes=lanes,
@@ -141,7 +150,8 @@ def options(
                 items=width,
                 folds=folds * turns,
                 table_rows=rows,
-                product_cycles=max(int(rows > 1), whole.product_cycles),  # to read a table's row
+                product_cycles=max((rows > 1) + distant, whole.product_cycles),  # to read a row
+                distant=distant,
             )
             steps = *to_passes(reads, x, sends), *in_turns(unit, reads, sends, turns=turns)
             yield Option(reads, steps)
@@ -182,6 +192,7 @@ def _unfolded(op: Rescale, layer: Layer, clamp: Clamp | None) -> RescaleUnit:
         low=y.range.low,
         high=y.range.high,
         product_cycles=1 if is_fixed else 3,
+        wide_bits=layer.family.dsp_wide_bits,
         bounded=clamp is not None,
         guard_bits=op.guard_bits,
         ties_to_even=op.ties_to_even,

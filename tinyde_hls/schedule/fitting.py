@@ -52,7 +52,9 @@ def fit(
     fitting = [trial for trial in trials if not trial.excess]
     if not fitting:
         raise no_fit(min(trials, key=lambda trial: trial.excess).schedule, device)
-    best = min(fitting, key=lambda t: (interval or t.schedule.interval, t.area.cost(device.prices)))
+    best = min(
+        fitting, key=lambda t: (interval or t.schedule.interval, t.area.cost(_prices(device)))
+    )
     return best.schedule
 
 
@@ -84,7 +86,7 @@ def _try(
     catalogue: Catalogue, device: Device, interval: int, *, latency_price: float = 0
 ) -> _Trial:
     """Moves memories and multipliers between blocks and LUTs, for as long as that helps."""
-    schedule = connect(catalogue, interval, device.prices, latency_price=latency_price)
+    schedule = connect(catalogue, interval, _prices(device), latency_price=latency_price)
     units: dict[tuple[str, str], Unit] = {("stage", s.name): s.kernel for s in schedule.stages}
     units |= {("fifo", name): fifo for name, fifo in schedule.fifos.items()}
     area, cheapest, family = design_area(schedule), dict(units), device.family
@@ -97,7 +99,7 @@ def _try(
                 if (gain := excess - _excess(after, device)) > 1e-9:
                     # The best move removes the most excess for the least cost in other resources.
                     taken = Area(*(max(n, 0) for n in astuple(after + area * -1)))
-                    moves.append((taken.cost(device.prices) / gain, place, other, after))
+                    moves.append((taken.cost(_prices(device)) / gain, place, other, after))
         if not moves:
             break
         _, place, units[place], area = min(moves, key=lambda move: move[0])
@@ -113,6 +115,10 @@ def _try(
 def _usable(device: Device) -> Area:
     budget = device.budget
     return replace(budget, lut=budget.lut * LOGIC_SHARE, ff=budget.ff * LOGIC_SHARE)
+
+
+def _prices(device: Device) -> Area:
+    return replace(device, budget=_usable(device)).prices
 
 
 def _overruns(area: Area, device: Device) -> dict[str, float]:

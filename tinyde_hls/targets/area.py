@@ -94,6 +94,8 @@ class AreaModel:
             return Area()
         if depth > DEEPEST_LUT_TABLE if in_block is None else in_block:
             return self._blocks(depth, width, writable=False)
+        if self.family.name == "xcup" and width >= 32 and 16 < depth <= 256:  # see tde_rom
+            return Area(width * 2 ** ceil_log2(depth) / 64, width)
         width = min(width, 2 ** min(depth, 16))  # equal columns are built once
         banks = ceil(depth / 64)
         # One LUT could hold a column of 33 to 64 rows, but Yosys takes three.

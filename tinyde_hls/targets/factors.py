@@ -31,6 +31,7 @@ class Factors:
     dot_luts: float = 8
     dot_luts_per_partial_product: float = 1.4
     dot_ffs_per_product_bit: float = 2.5
+    dot_ffs_per_staged_product: float = 20  # for each further cycle of a product in LUTs
     gather_logic_per_entry_bit: float = 9
     gather_logic_saved: float = 20
     gru_cell_luts: float = 80

@@ -59,7 +59,8 @@ def map_design(
             script += f'; write_json "{scratch}/netlist.json"'
         if is_timed := family == "xc7":
             script += f'; {_READ_DELAYS}; tee -q -o "{scratch}/sta.txt" sta'
-        reading = ("-f", "verilog -defer -sv", *(f"./{source}" for source in sources))
+        inferred = "" if family == "xcup" else " -DTDE_INFER_DSPS"  # no other has a DSP48E2
+        reading = ("-f", f"verilog -defer -sv{inferred}", *(f"./{source}" for source in sources))
         command = [toolchain.require("yosys"), "-q", "-p", script, *reading]
         toolchain.run(command, cwd=folder, what="Synthesis")
         cells = json.loads(Path(scratch, "cells.json").read_text())["design"]["num_cells_by_type"]

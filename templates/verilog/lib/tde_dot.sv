@@ -7,7 +7,12 @@
 // adds a register between the weights and the multipliers, for devices with slow routing.
 // BIPOLAR weights are -1 or 1, and the rows hold only their sign bits.
 //
-// Latency $clog2(TAPS * ITEMS) + 4, 1 more when paired, and 1 if DISTANT. One input word a cycle.
+// With a CHAIN, up to so many DSPs add their products themselves, in fields of FIELD_BITS: see
+// tde_multiply_chain, which also takes WIDE_BITS. Trees of adders in LUTs sum the chains, or without
+// a CHAIN all products. A product in LUTs takes LUT_CYCLES, and one in a DSP is delayed to no fewer,
+// so that moving it to LUTs never lengthens the latency.
+//
+// Latency 2 + Travel + ProductCycles + Links - 1 + $clog2(Chains). One input word a cycle.
 // in_data is [TAPS][LANES][ITEMS][IN_BITS]; out_data is [LANES][OUTPUTS][OUT_BITS].
 `default_nettype none
 
@@ -29,7 +34,11 @@ module tde_dot #(
     parameter bit IN_LUTS      = 0,
     parameter bit IN_BLOCK     = 0,
     parameter bit DISTANT      = 0,
-    parameter bit BIPOLAR      = 0
+    parameter bit BIPOLAR      = 0,
+    parameter int CHAIN        = 0,
+    parameter int FIELD_BITS   = 18,
+    parameter int WIDE_BITS    = 27,
+    parameter int LUT_CYCLES   = 2
 ) (
     input  wire                                 clk,
     input  wire                                 rst_n,
@@ -42,9 +51,18 @@ module tde_dot #(
 );
   localparam int Inputs = TAPS * ITEMS;
   localparam int Sums = LANES * OUTPUTS;
-  localparam int TermBits = PRODUCT_BITS < OUT_BITS ? PRODUCT_BITS : OUT_BITS;
+  localparam int Links = CHAIN > 0 ? CHAIN : 1;
+  localparam int Chains = (Inputs + Links - 1) / Links;
+  localparam int FieldBits = CHAIN > 0 ? FIELD_BITS : PRODUCT_BITS;
+  localparam int TermBits = FieldBits < OUT_BITS ? FieldBits : OUT_BITS;
   localparam int OperandBits = IN_SIGNED ? IN_BITS : IN_BITS + 1;
-  localparam int Travel = DISTANT ? 1 : 0;
+  localparam bit Paired = PAIR_LANES || PAIR_OUTPUTS;
+  localparam bit PreAdds = PAIR_OUTPUTS || (PAIR_LANES && IN_SIGNED);
+  localparam bit Narrow = IN_LUTS && (IN_BITS <= 2 || WEIGHT_BITS <= 2);
+  localparam int ProductCycles =
+      CHAIN > 0 ? (PreAdds ? 4 : 3) : Paired ? 3 : IN_LUTS && !Narrow ? LUT_CYCLES : 2;
+  localparam int Travel =
+      (DISTANT ? 1 : 0) + (LUT_CYCLES > ProductCycles ? LUT_CYCLES - ProductCycles : 0);
   localparam int LaneStep = PAIR_LANES ? 2 : 1;
   localparam int OutputStep = PAIR_OUTPUTS ? 2 : 1;
   localparam int StoredBits = BIPOLAR ? 1 : WEIGHT_BITS;
@@ -53,15 +71,15 @@ module tde_dot #(
     $error("LANES, TAPS, ITEMS, OUTPUTS, IN_BITS and WEIGHT_BITS must be at least 1");
   end else if (LANES % LaneStep != 0 || OUTPUTS % OutputStep != 0) begin : g_check
     $error("PAIR_LANES needs an even LANES, and PAIR_OUTPUTS an even OUTPUTS");
-  end else if (IN_LUTS && (PAIR_LANES || PAIR_OUTPUTS)) begin : g_check
-    $error("IN_LUTS excludes PAIR_LANES and PAIR_OUTPUTS, as a pair shares a DSP");
+  end else if (IN_LUTS && (Paired || CHAIN > 0)) begin : g_check
+    $error("IN_LUTS excludes PAIR_LANES, PAIR_OUTPUTS and a CHAIN, which all need DSPs");
   end else if (BIPOLAR && WEIGHT_BITS != 2) begin : g_check
     $error("BIPOLAR needs a WEIGHT_BITS of 2, which holds -1 and 1");
   end
 
   logic [TAPS*LANES*ITEMS*IN_BITS-1:0] inputs;
   logic [OUTPUTS*Inputs*StoredBits-1:0] row, weights;
-  logic [Inputs*Sums*TermBits-1:0] terms;
+  logic [Chains*Sums*TermBits-1:0] terms;
   logic terms_valid;
 
   assign in_ready = !out_valid || out_ready;
@@ -79,38 +97,65 @@ module tde_dot #(
       .clk(clk), .enable(in_ready), .in_data(row), .out_data(weights)
   );
 
+  // Input i is in chain i % Chains. All chains end together, so a shorter one starts later.
   for (genvar i = 0; i < Inputs; i++) begin : g_input
+    localparam int Skew = Links - 1 - (Inputs - 1 - i) / Chains;
+    logic [LANES*IN_BITS-1:0] early_codes, codes;
+    logic [OUTPUTS*StoredBits-1:0] early_stored, stored;
+    logic [OUTPUTS*WEIGHT_BITS-1:0] column;
+
+    for (genvar lane = 0; lane < LANES; lane++) begin : g_lane
+      localparam int At = (i / ITEMS * LANES + lane) * ITEMS + i % ITEMS;
+      assign early_codes[lane*IN_BITS+:IN_BITS] = inputs[At*IN_BITS+:IN_BITS];
+    end
+    for (genvar o = 0; o < OUTPUTS; o++) begin : g_output
+      wire [StoredBits-1:0] weight = stored[o*StoredBits+:StoredBits];
+      assign early_stored[o*StoredBits+:StoredBits] = weights[(o*Inputs+i)*StoredBits+:StoredBits];
+      assign column[o*WEIGHT_BITS+:WEIGHT_BITS] =
+          BIPOLAR ? WEIGHT_BITS'({weight[0], 1'b1}) : WEIGHT_BITS'(weight);
+    end
+
+    tde_delay #(.WIDTH(LANES * IN_BITS + OUTPUTS * StoredBits), .CYCLES(Skew), .KEPT(1)) u_skew (
+        .clk(clk), .enable(in_ready), .in_data({early_codes, early_stored}), .out_data({codes, stored})
+    );
+  end
+
+  for (genvar chain = 0; chain < Chains; chain++) begin : g_chain
+    localparam int Length = (Inputs - 1 - chain) / Chains + 1;
     for (genvar lane = 0; lane < LANES; lane += LaneStep) begin : g_lane
       for (genvar o = 0; o < OUTPUTS; o += OutputStep) begin : g_output
-        logic [LaneStep*IN_BITS-1:0] x;
-        logic [OutputStep*WEIGHT_BITS-1:0] w;
+        localparam int XBits = LaneStep * IN_BITS, WBits = OutputStep * WEIGHT_BITS;
+        logic [Length*XBits-1:0] x;
+        logic [Length*WBits-1:0] w;
         // verilator lint_off UNUSEDSIGNAL
-        // Where the sums are narrower than a product's field, its top bits are not needed.
-        logic [OutputStep*LaneStep*PRODUCT_BITS-1:0] products;
+        // Where the sums are narrower than a field, its top bits are not needed.
+        logic [OutputStep*LaneStep*FieldBits-1:0] products;
         // verilator lint_on UNUSEDSIGNAL
 
-        for (genvar n = 0; n < LaneStep; n++) begin : g_x
-          localparam int At = (i / ITEMS * LANES + lane + n) * ITEMS + i % ITEMS;
-          assign x[n*IN_BITS+:IN_BITS] = inputs[At*IN_BITS+:IN_BITS];
-        end
-        for (genvar n = 0; n < OutputStep; n++) begin : g_w
-          wire [StoredBits-1:0] stored = weights[((o+n)*Inputs+i)*StoredBits+:StoredBits];
-          assign w[n*WEIGHT_BITS+:WEIGHT_BITS] =
-              BIPOLAR ? WEIGHT_BITS'({stored[0], 1'b1}) : WEIGHT_BITS'(stored);
+        for (genvar k = 0; k < Length; k++) begin : g_link
+          assign x[k*XBits+:XBits] = g_input[k*Chains+chain].codes[lane*IN_BITS+:XBits];
+          assign w[k*WBits+:WBits] = g_input[k*Chains+chain].column[o*WEIGHT_BITS+:WBits];
         end
         for (genvar n = 0; n < OutputStep * LaneStep; n++) begin : g_term
-          localparam int At = i * Sums + (lane + n % LaneStep) * OUTPUTS + o + n / LaneStep;
-          assign terms[At*TermBits+:TermBits] = products[n*PRODUCT_BITS+:TermBits];
+          localparam int At = chain * Sums + (lane + n % LaneStep) * OUTPUTS + o + n / LaneStep;
+          assign terms[At*TermBits+:TermBits] = products[n*FieldBits+:TermBits];
         end
 
-        if (PAIR_LANES || PAIR_OUTPUTS) begin : g_packed
+        if (CHAIN > 0) begin : g_chained
+          tde_multiply_chain #(
+              .LENGTH(Length), .XS(LaneStep), .WS(OutputStep), .X_BITS(IN_BITS), .X_SIGNED(IN_SIGNED),
+              .W_BITS(WEIGHT_BITS), .FIELD_BITS(FIELD_BITS), .WIDE_BITS(WIDE_BITS)
+          ) u_multiply (
+              .clk(clk), .enable(in_ready), .x(x), .w(w), .sums(products)
+          );
+        end else if (Paired) begin : g_packed
           tde_multiply_packed #(
               .XS(LaneStep), .WS(OutputStep), .X_BITS(IN_BITS), .X_SIGNED(IN_SIGNED),
               .W_BITS(WEIGHT_BITS), .PRODUCT_BITS(PRODUCT_BITS)
           ) u_multiply (
               .clk(clk), .enable(in_ready), .x(x), .w(w), .products(products)
           );
-        end else if (IN_LUTS && (IN_BITS <= 2 || WEIGHT_BITS <= 2)) begin : g_narrow
+        end else if (Narrow) begin : g_narrow
           tde_multiply_narrow #(
               .X_BITS(IN_BITS), .X_SIGNED(IN_SIGNED), .W_BITS(WEIGHT_BITS), .PRODUCT_BITS(PRODUCT_BITS)
           ) u_multiply (
@@ -118,7 +163,8 @@ module tde_dot #(
           );
         end else if (IN_LUTS) begin : g_luts
           tde_multiply_luts #(
-              .A_BITS(OperandBits), .B_BITS(WEIGHT_BITS), .PRODUCT_BITS(PRODUCT_BITS)
+              .A_BITS(OperandBits), .B_BITS(WEIGHT_BITS), .PRODUCT_BITS(PRODUCT_BITS),
+              .CYCLES(LUT_CYCLES)
           ) u_multiply (
               .clk(clk), .enable(in_ready), .a(OperandBits'(x)), .b(w), .product(products)
           );
@@ -133,11 +179,11 @@ module tde_dot #(
     end
   end
 
-  tde_valid_delay #(.CYCLES(Travel + (PAIR_LANES || PAIR_OUTPUTS ? 4 : 3))) u_valid (
+  tde_valid_delay #(.CYCLES(Travel + ProductCycles + Links)) u_valid (
       .clk(clk), .rst_n(rst_n), .enable(in_ready), .in_valid(in_valid), .out_valid(terms_valid)
   );
   tde_reduce #(
-      .OPERATION("sum"), .WAYS(Inputs), .ITEMS(Sums), .STEPS(STEPS), .FOLDS(1),
+      .OPERATION("sum"), .WAYS(Chains), .ITEMS(Sums), .STEPS(STEPS), .FOLDS(1),
       .SIGNED(1), .IN_BITS(TermBits), .OUT_BITS(OUT_BITS)
   ) u_sums (
       .clk(clk), .rst_n(rst_n), .enable(in_ready),

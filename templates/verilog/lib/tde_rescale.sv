@@ -12,8 +12,10 @@
 // If RELOADABLE, the shifts, exponents and scales come in this order over tde_loaded_table's bus, and
 // `saturations` counts the values below LOW if COUNTS_LOW, and above HIGH if COUNTS_HIGH.
 //
-// A product takes PRODUCT_CYCLES: 2 or 3, or with a fixed scale 1, or 0 if the tables have one row.
-// Latency PRODUCT_CYCLES + 2, and 1 more if that is 3 or FOLDS is above 1. Interval 1.
+// A product takes PRODUCT_CYCLES: 2 to 4, or with a fixed scale 1 or 2, or 0 if the tables have one row.
+// With 4, a product too wide for a DSP of WIDE_BITS by 18 is split. SHORT adds the shift and saturates in
+// one cycle. DISTANT puts a register after the tables, for block RAM at a fast clock.
+// Latency PRODUCT_CYCLES + 2, 1 more if that is above 2 or FOLDS above 1, and 1 less if SHORT. Interval 1.
 // in_data is [IN_LANES][ITEMS][IN_BITS]; out_data is [LANES][ITEMS][OUT_BITS].
 `default_nettype none
 
@@ -43,6 +45,9 @@ module tde_rescale #(
     parameter int HIGH           = 255,
     parameter bit BOUNDED        = 0,
     parameter int PRODUCT_CYCLES = 3,
+    parameter int WIDE_BITS      = 25,
+    parameter bit SHORT          = 0,
+    parameter bit DISTANT        = 0,
     parameter bit RELOADABLE     = 0,
     parameter int FIRST_PIECE    = 0,
     parameter bit COUNTS_LOW     = 0,
@@ -67,7 +72,10 @@ module tde_rescale #(
   localparam int Entries = TABLE_LANES * ITEMS;
   localparam int OperandBits = IN_SIGNED ? IN_BITS : IN_BITS + 1;
   localparam int ProductBits = OperandBits + SCALE_BITS;
-  localparam int ScaledCycles = PRODUCT_CYCLES + (PRODUCT_CYCLES == 3 || FOLDS > 1 ? 1 : 0);
+  localparam int ScaledCycles = PRODUCT_CYCLES + (PRODUCT_CYCLES > 2 || FOLDS > 1 ? 1 : 0);
+  localparam int RoundedCycles = ScaledCycles + (SHORT ? 0 : 1);
+  localparam int InputCycles = FIXED_SCALE != 0 ? PRODUCT_CYCLES : 1;
+  localparam int Travel = DISTANT ? 1 : 0;
 
   if (LANES < 1 || ITEMS < 1 || FOLDS < 1 || IN_BITS < 1 || SCALE_BITS < 1) begin : g_check
     $error("LANES, ITEMS, FOLDS, IN_BITS and SCALE_BITS must be at least 1");
@@ -76,39 +84,42 @@ module tde_rescale #(
     $error("IN_LANES and TABLE_LANES must each be LANES, or 1 for all lanes to share");
   end else if (TABLE_ROWS % FOLDS != 0) begin : g_check
     $error("TABLE_ROWS must be a multiple of FOLDS, as each pass has a row for each fold");
-  end else if (FIXED_SCALE == 0 && PRODUCT_CYCLES != 2 && PRODUCT_CYCLES != 3) begin : g_check
-    $error("PRODUCT_CYCLES must be 2 or 3 with a multiplier");
-  end else if (FIXED_SCALE != 0 && PRODUCT_CYCLES != 1 &&
-               (PRODUCT_CYCLES != 0 || TABLE_ROWS > 1)) begin : g_check
-    $error("PRODUCT_CYCLES must be 1 with a FIXED_SCALE, or 0 if no table needs a cycle to be read");
+  end else if (FIXED_SCALE == 0 && (PRODUCT_CYCLES < 2 || PRODUCT_CYCLES > 4)) begin : g_check
+    $error("PRODUCT_CYCLES must be from 2 to 4 with a multiplier");
+  end else if (TABLE_ROWS > 1 && PRODUCT_CYCLES < 1 + Travel) begin : g_check
+    $error("PRODUCT_CYCLES must leave a cycle to read the tables, and two if DISTANT");
   end else if (LOW > HIGH) begin : g_check
     $error("LOW must be at most HIGH");
   end
 
   logic [IN_LANES*ITEMS*IN_BITS-1:0] inputs;
   logic [Entries*SCALE_BITS-1:0] scales;
-  logic [Entries*SHIFT_BITS-1:0] shifts;
-  logic [ITEMS*EXPONENT_BITS-1:0] exponents;
+  logic [Entries*SHIFT_BITS-1:0] shift_row, shifts;
+  logic [ITEMS*EXPONENT_BITS-1:0] exponent_row, exponents;
   logic [2*Entries*OUT_BITS-1:0] bounds;
   logic [LANES*ITEMS-1:0] clipped;
 
   assign in_ready = !out_valid || out_ready;
 
-  // valid[n] goes with the words that are n cycles in. A table is read a cycle before its use.
-  wire [ScaledCycles+2:0] valid;
+  // valid[n] goes with the words that are n cycles in. A table is read 1 + Travel cycles before its use.
+  wire [RoundedCycles+1:0] valid;
   assign valid[0]  = in_valid;
-  assign out_valid = valid[ScaledCycles+2];
-  for (genvar n = 0; n < ScaledCycles + 2; n++) begin : g_valid
+  assign out_valid = valid[RoundedCycles+1];
+  for (genvar n = 0; n <= RoundedCycles; n++) begin : g_valid
     tde_valid_delay #(.CYCLES(1)) u_valid (
         .clk(clk), .rst_n(rst_n), .enable(in_ready), .in_valid(valid[n]), .out_valid(valid[n+1])
     );
   end
 
-  tde_delay #(.WIDTH(IN_LANES * ITEMS * IN_BITS), .CYCLES(PRODUCT_CYCLES > 0 ? 1 : 0)) u_inputs (
+  tde_delay #(.WIDTH(IN_LANES * ITEMS * IN_BITS), .CYCLES(InputCycles)) u_inputs (
       .clk(clk), .enable(in_ready), .in_data(in_data), .out_data(inputs)
   );
-  wire reads_exponents = valid[PRODUCT_CYCLES>0?PRODUCT_CYCLES-1 : 0];
-  wire reads_shifts = valid[ScaledCycles>0?ScaledCycles-1 : 0];
+  wire reads_exponents = valid[PRODUCT_CYCLES>Travel?PRODUCT_CYCLES-1-Travel : 0];
+  wire reads_shifts = valid[ScaledCycles>Travel?ScaledCycles-1-Travel : 0];
+
+  tde_delay #(.WIDTH(Entries * SHIFT_BITS + ITEMS * EXPONENT_BITS), .CYCLES(Travel)) u_rows (
+      .clk(clk), .enable(in_ready), .in_data({shift_row, exponent_row}), .out_data({shifts, exponents})
+  );
 
   if (RELOADABLE) begin : g_loaded
     localparam int ShiftPieces = (SHIFT_BITS + PieceBits - 1) / PieceBits;
@@ -119,13 +130,14 @@ module tde_rescale #(
     tde_loaded_table #(
         .ENTRIES(Entries), .BITS(SHIFT_BITS), .DEPTH(TABLE_ROWS), .FIRST(FIRST_PIECE)
     ) u_shifts (
-        .clk(clk), .rst_n(rst_n), .load(load), .enable(in_ready), .valid(reads_shifts), .data(shifts)
+        .clk(clk), .rst_n(rst_n), .load(load), .enable(in_ready), .valid(reads_shifts),
+        .data(shift_row)
     );
     tde_loaded_table #(
         .ENTRIES(ITEMS), .BITS(EXPONENT_BITS), .DEPTH(FOLDS), .FIRST(ExponentsAt)
     ) u_exponents (
         .clk(clk), .rst_n(rst_n), .load(load), .enable(in_ready), .valid(reads_exponents),
-        .data(exponents)
+        .data(exponent_row)
     );
     tde_loaded_table #(
         .ENTRIES(Entries), .BITS(SCALE_BITS), .DEPTH(TABLE_ROWS), .FIRST(ScalesAt)
@@ -133,7 +145,7 @@ module tde_rescale #(
         .clk(clk), .rst_n(rst_n), .load(load), .enable(in_ready), .valid(in_valid), .data(scales)
     );
     always_ff @(posedge clk) begin
-      counted     <= rst_n && in_ready && valid[ScaledCycles+1] ? clipped : '0;
+      counted     <= rst_n && in_ready && valid[RoundedCycles] ? clipped : '0;
       saturations <= rst_n ? saturations + CountBits'($countones(counted)) : '0;
     end
   end else begin : g_stored
@@ -141,10 +153,10 @@ module tde_rescale #(
     assign saturations = '0;
 
     tde_table #(.FILE(SHIFTS), .WIDTH(Entries * SHIFT_BITS), .DEPTH(TABLE_ROWS)) u_shifts (
-        .clk(clk), .rst_n(rst_n), .enable(in_ready), .valid(reads_shifts), .data(shifts)
+        .clk(clk), .rst_n(rst_n), .enable(in_ready), .valid(reads_shifts), .data(shift_row)
     );
     tde_table #(.FILE(EXPONENTS), .WIDTH(ITEMS * EXPONENT_BITS), .DEPTH(FOLDS)) u_exponents (
-        .clk(clk), .rst_n(rst_n), .enable(in_ready), .valid(reads_exponents), .data(exponents)
+        .clk(clk), .rst_n(rst_n), .enable(in_ready), .valid(reads_exponents), .data(exponent_row)
     );
     if (FIXED_SCALE == 0) begin : g_scales
       tde_table #(.FILE(SCALES), .WIDTH(Entries * SCALE_BITS), .DEPTH(TABLE_ROWS)) u_scales (
@@ -156,7 +168,7 @@ module tde_rescale #(
   end
   if (BOUNDED) begin : g_bounds
     tde_table #(.FILE(BOUNDS), .WIDTH(2 * Entries * OUT_BITS), .DEPTH(TABLE_ROWS)) u_bounds (
-        .clk(clk), .rst_n(rst_n), .enable(in_ready), .valid(valid[ScaledCycles]), .data(bounds)
+        .clk(clk), .rst_n(rst_n), .enable(in_ready), .valid(valid[RoundedCycles-1]), .data(bounds)
     );
   end else begin : g_limits
     assign bounds = {{Entries{OUT_BITS'(HIGH)}}, {Entries{OUT_BITS'(LOW)}}};
@@ -183,8 +195,14 @@ module tde_rescale #(
       end else if (PRODUCT_CYCLES == 2) begin : g_short
         always_ff @(posedge clk) if (in_ready) product <= x * scale;
       end else begin : g_long
-        tde_multiply #(.A_BITS(OperandBits), .B_BITS(SCALE_BITS)) u_multiply (
-            .clk(clk), .enable(in_ready), .a(x), .b(scale), .product(product)
+        logic [ProductBits-1:0] early;
+        tde_multiply #(
+            .A_BITS(OperandBits), .B_BITS(SCALE_BITS), .WIDE_BITS(PRODUCT_CYCLES == 4 ? WIDE_BITS : 0)
+        ) u_multiply (
+            .clk(clk), .enable(in_ready), .a(x), .b(scale), .product(early)
+        );
+        tde_delay #(.WIDTH(ProductBits), .CYCLES(PRODUCT_CYCLES == 4 ? 1 : 0)) u_product (
+            .clk(clk), .enable(in_ready), .in_data(early), .out_data(product)
         );
       end
     end
@@ -198,7 +216,10 @@ module tde_rescale #(
     wire signed [SUM_BITS-1:0] sum = scaled + SUM_BITS'(shift);
     wire signed [SUM_BITS-1:0] half_up = sum >>> GUARD_BITS;
     wire is_tie = TIES_TO_EVEN && sum[GUARD_BITS-1:0] == '0;
-    always_ff @(posedge clk) if (in_ready) rounded <= {half_up[SUM_BITS-1:1], half_up[0] && !is_tie};
+    tde_delay #(.WIDTH(SUM_BITS), .CYCLES(RoundedCycles - ScaledCycles)) u_rounded (
+        .clk(clk), .enable(in_ready),
+        .in_data({half_up[SUM_BITS-1:1], half_up[0] && !is_tie}), .out_data(rounded)
+    );
     assign clipped[i] = (COUNTS_LOW && rounded < SUM_BITS'(LOW)) || (COUNTS_HIGH && rounded > SUM_BITS'(HIGH));
 
     tde_saturate #(.IN_BITS(SUM_BITS), .OUT_BITS(OUT_BITS), .SIGNED(LOW < 0)) u_saturate (
