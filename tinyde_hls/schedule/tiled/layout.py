@@ -1,8 +1,6 @@
 """How a tensor lies in memory, and the runs of words that a box of it takes."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 
@@ -14,7 +12,7 @@ from tinyde_hls.schedule.tiled.fusing import code_bytes
 Box = tuple[range, range, range, range]  # planes, members, rows and columns
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)  # not frozen, as a large program makes millions
 class Runs:
     """``count`` runs of ``words``, which start ``stride`` words apart."""
 
@@ -81,12 +79,13 @@ class Stored:
                 loops.append((len(span), span.step * stride))
         return loops
 
-    def runs(self, box: Box) -> Iterator[Runs]:
+    def runs(self, box: Box, base: int) -> list[Runs]:
+        """Of a tensor that starts at the word ``base``."""
         if not all(box):
-            return
+            return []
         (words, _), *outer = self.loops(box)
-        first = sum(span.start * stride for span, stride in zip(box, self.strides, strict=True))
-        starts: list[Sequence[int]] = [range(0, n * step, step) for n, step in outer[:0:-1]]
+        starts = [base + sum(span.start * n for span, n in zip(box, self.strides, strict=True))]
+        for rounds, step in outer[:0:-1]:
+            starts = [start + n * step for start in starts for n in range(rounds)]
         count, stride = outer[0] if outer else (1, 0)
-        for offsets in product(*starts):
-            yield Runs(first + sum(offsets), words, count, stride)
+        return [Runs(start, words, count, stride) for start in starts]

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Hashable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import product
 
 import numpy as np
@@ -197,8 +197,7 @@ class _Writer:
         return first
 
     def _in_memory(self, x: Stored, box: Box) -> list[Runs]:
-        base = self.program.addresses[x.name]
-        return [replace(runs, address=base + runs.address) for runs in x.runs(box)]
+        return x.runs(box, self.program.addresses[x.name])
 
 
 def _slices(box: Box) -> tuple[slice, ...]:
