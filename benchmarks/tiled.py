@@ -4,7 +4,8 @@
 
 The networks are untrained, as no cycle depends on a value. Each has 8 bits and 32 calibration
 images. A simulation runs two inputs, whose results must equal the golden model's.
-Figures are kept in benchmarks/out, and are not measured again.
+Figures are kept in benchmarks/out, and are not measured again. Networks with one design_id have
+the same hardware, which is synthesized once.
 """
 
 import argparse
@@ -120,6 +121,7 @@ def generated(case: Case, folder: Path) -> Figures:
         "target": case.target,
         "estimated_cycles": facts["latency_cycles"],
         "estimate": facts["estimate"],
+        "design_id": facts["memory"]["design_id"],
         "array": facts["memory"]["array"],
         "bytes_moved": sum(one["bytes_moved"] for one in facts["memory"]["passes"]),
         "generate": cost,
@@ -138,7 +140,8 @@ def simulated(folder: Path) -> Figures:
 
 def synthesized(folder: Path) -> Figures:
     synthesis = tinyde_hls.synth(folder)
-    return {"yosys": synthesis.usage, "fits": synthesis.ok}
+    usage = synthesis.usage | {"ultra_rams": synthesis.ultra_rams}
+    return {"yosys": usage, "fits": synthesis.ok, "logic_delay_ns": synthesis.logic_delay_ns}
 
 
 def main() -> None:
@@ -154,7 +157,7 @@ def main() -> None:
         if arguments.simulate:
             figures |= kept(f"{folder.name}.cycles", partial(simulated, folder))
         if arguments.synthesize:
-            figures |= kept(f"{folder.name}.area", partial(synthesized, folder))
+            figures |= kept(f"tiled-{figures['design_id']}.area", partial(synthesized, folder))
         print(json.dumps({name: figures}), flush=True)
 
 
