@@ -22,6 +22,8 @@ PROPERTIES = Path(hw_tests.__file__).with_name("proofs")
 LARGER: list[tuple[str, dict[str, int]]] = [
     ("fifo", {"DEPTH": 8}),
     ("fifo", {"DEPTH": 7, "IN_BLOCK": 1}),
+    ("fifo", {"DEPTH": 7, "SLACK": 4, "FALLS_THROUGH": 1}),
+    ("valve", {"GROUP": 5, "PERIOD": 24}),
     ("fork", {"WIDTH": 32}),
     ("slice", {"WIDTH": 32}),
     ("widen", {"LANES": 3, "LANE_BITS": 2, "RATIO": 8}),

@@ -6,6 +6,10 @@ from proofs import LARGER, PROPERTIES, faults
 CASES = [
     ("fifo", {"DEPTH": 2}),
     ("fifo", {"DEPTH": 3, "IN_BLOCK": 1}),
+    ("fifo", {"DEPTH": 4, "SLACK": 2, "WIDTH": 1}),
+    ("fifo", {"DEPTH": 2, "FALLS_THROUGH": 1}),
+    ("valve", {}),
+    ("valve", {"GROUP": 1, "PERIOD": 2}),
     ("fork", {}),
     ("slice", {"BACKWARD": 0}),
     ("slice", {"FORWARD": 0}),
@@ -23,7 +27,8 @@ CASES = [
 # The module, an assertion that the bug breaks, and the edit that seeds it.
 BUGS = [
     ("fifo", "keeps_the_order", ".step(pop), .index(read_at)", ".step(push), .index(read_at)"),
-    ("fifo", "has_its_depth", "count != Bits'(DEPTH - 1)", "count != Bits'(DEPTH - 2)"),
+    ("fifo", "has_its_depth", "count != Bits'(Full - 1)", "count != Bits'(Full - 2)"),
+    ("valve", "keeps_the_pace", "COUNT(PERIOD - 1)", "COUNT(PERIOD - 2)"),
     ("fork", "sends_only_what_is_due", "in_valid && !second_done", "in_valid"),
     ("fork", "sends_the_word_in_time", "&& !first_done", "&& !first_done && first_ready"),
     ("slice", "keeps_the_order", "kept     <= data", "kept     <= in_data"),
