@@ -208,6 +208,24 @@ def test_saved_rows_read_back_for_a_model_with_its_channels_last():
     np.testing.assert_equal((again.x, again.y), (rows.x, [1, 1, 0]))
 
 
+@pytest.mark.slow
+def test_a_network_that_fits_in_no_folded_design_is_tiled():
+    torch.manual_seed(0)
+    module = nn.Sequential(nn.Linear(12, 400), nn.ReLU(), nn.Linear(400, 400), nn.BatchNorm1d(400))
+    x, y = blobs(300, 0)
+    module = module.append(nn.Linear(400, 3)).eval()
+    model = tinyde_hls.save(module, "plain.pt", calibration=x, head="logits")
+    options = {"members": 2, "epochs": 1, "bits": 8, "device": "pynq-z2,lut=30000,bram18=48"}
+    data = Dataset(x, np.arange(len(y)) % 3)
+    assert not tinyde_hls.explore(model, data, style="folded", **options).ok
+    assert tinyde_hls.explore(model, data, **options).ok
+    points = json.loads(Path("explore/explore.json").read_text())["points"]
+    assert {(point["members"], point["style"]) for point in points} == {(1, "tiled"), (2, "tiled")}
+    assert main(shlex.split(points[0]["commands"][0])[1:]) == 0
+    facts = json.loads(Path("explore/design-1/design.json").read_text())
+    assert {name: facts[name] for name in points[0]["build"]} == points[0]["build"]
+
+
 def test_a_device_that_nothing_fits_costs_no_training(capsys, monkeypatch):
     monkeypatch.setattr(networks, "planned", None)
     np.savez("data.npz", x=regression().x, y=regression().y)

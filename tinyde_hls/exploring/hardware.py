@@ -1,8 +1,9 @@
 """What a design would take of a device, by the estimates."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from tinyde_hls.errors import Flag
+from tinyde_hls.errors import Flag, InputError
 from tinyde_hls.ir.int_graph import Dot, IntGraph
 from tinyde_hls.schedule.area import design_area
 from tinyde_hls.schedule.latency import estimate_latencies
@@ -31,6 +32,18 @@ class Target:
     device: Device | None
     style: str = "folded"
     all_outputs: bool = False
+    may_tile: bool = False  # where no design of that style fits the device
+
+    def fitted(self, graph: IntGraph) -> tuple["Target", Build]:
+        """With the style that was taken."""
+        try:
+            return self, self.build(graph)
+        except InputError:
+            if self.may_tile and self.device:
+                tiled = replace(self, style="tiled")
+                with suppress(InputError):
+                    return tiled, tiled.build(graph)
+            raise
 
     def build(self, graph: IntGraph, interval: int | None = None) -> Build:
         """Raises ``InputError``, with advice, if there is none."""
@@ -38,6 +51,7 @@ class Target:
             graph,
             interval=interval,
             unrolled=self.style == "unrolled",
+            tiled=self.style == "tiled",
             device=self.device,
             all_outputs=self.all_outputs,
         )

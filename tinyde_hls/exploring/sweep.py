@@ -1,6 +1,7 @@
 """The order of the trials. Each is made only if the estimates and earlier trials leave it a chance.
 
-1. The plain network, at the widest width that fits. If none does, nothing is trained.
+1. The plain network, at the widest width that fits, folded or else tiled. If none does, nothing is
+   trained.
 2. Each ensemble, likewise, unless a smaller one did not fit.
 3. Narrower widths of the best few, for as long as they keep their quality.
 4. The unrolled style for those.
@@ -26,7 +27,7 @@ _log = logging.getLogger("tinyde_hls")
 
 _FINALISTS = 2  # ensembles that go on to other widths and styles, beside the best plain network
 
-Fitted = tuple[Design, Build]
+Fitted = tuple[Design, Target, Build]
 
 
 @dataclass
@@ -72,36 +73,37 @@ class Sweep:
                 too_large.append(network)
 
     def _widest(self, network: Network) -> Fitted | None:
-        return next(filter(None, (self._fitted(network, bits) for bits in self.widths)), None)
+        trials = (self._fitted(network, bits, self.target) for bits in self.widths)
+        return next(filter(None, trials), None)
 
-    def _fitted(self, network: Network, bits: int | None) -> Fitted | None:
+    def _fitted(self, network: Network, bits: int | None, target: Target) -> Fitted | None:
         name = _trial_name(network, bits)
         try:
             design = self.lower(network, bits)
-            build = self.target.build(design.graph)
+            target, build = target.fitted(design.graph)
         except InputError as error:
             _log.info("%s: left out", name)
             self.left_out[name] = str(error)
             return None
         _log.info("%s: an input every %s cycles", name, f"{build.interval_cycles:,}")
-        return design, build
+        return design, target, build
 
     def _measure(self, fitted: Sequence[Fitted]) -> list[Candidate]:
         _log.info("Running %d designs in the golden model", len(fitted))
-        graphs, rows = [design.graph for design, _ in fitted], self.rows
+        graphs, rows = [design.graph for design, *_ in fitted], self.rows
         figures = (
             measure(graphs, self.signature, trial) for trial in (rows.choosing, rows.reported)
         )
         new = [
             candidate
-            for (design, build), *measured in zip(fitted, *figures, strict=True)
-            for candidate in self._scored(design, build, *measured)
+            for one, *measured in zip(fitted, *figures, strict=True)
+            for candidate in self._scored(one, *measured)
         ]
         self.candidates += new
         return new
 
     def _scored(
-        self, design: Design, build: Build, choosing: Measured, reported: Measured
+        self, fitted: Fitted, choosing: Measured, reported: Measured
     ) -> Iterator[Candidate]:
         """With its own score. The plain network also with the energy, from its raw outputs."""
 
@@ -115,12 +117,13 @@ class Sweep:
                 reported=reported.with_score(score),
             )
 
+        design, target, build = fitted
         network, scores = design.network, design.graph.scores
         best = scores[int(np.argmax([choosing.aurocs[score].values[0] for score in scores]))]
         own = scores[0] if network.members == 1 else network.model.score or best
-        yield candidate(own, self.target, build)
+        yield candidate(own, target, build)
         if network.kind == "plain" and ENERGY in choosing.aurocs:
-            target = replace(self.target, all_outputs=True)
+            target = replace(target, all_outputs=True)
             if raw := self._built(design, target, "with its raw outputs for the energy"):
                 yield candidate(ENERGY, target, raw)
 
@@ -138,9 +141,12 @@ class Sweep:
 
     def _narrow(self, ranking: Ranking) -> None:
         last = {one.design.network: one.design.bits for one in self._finalists(ranking)}
+        target = replace(self.target, may_tile=False)  # fewer bits save a tiled design nothing
         for wider, bits in zip(self.widths, self.widths[1:], strict=False):
             due = [network for network, width in last.items() if width == wider]
-            if fitted := [*filter(None, (self._fitted(network, bits) for network in due))]:
+            trials = {network: self._fitted(network, bits, target) for network in due}
+            last |= {network: bits for network, one in trials.items() if one is None}
+            if fitted := [*filter(None, trials.values())]:
                 kept = filter(ranking.keeps_quality, self._measure(fitted))
                 last |= {one.design.network: bits for one in kept}
 
