@@ -13,6 +13,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from networks import compile_module, inputs, random_ensemble, small_mlp
+from torch import nn
 
 import tinyde_hls
 from tinyde_hls import Dataset, InputError
@@ -27,7 +28,10 @@ set argc 0
 proc unknown {args} { puts "CALL $args"; return 1 }
 proc version {_} { return $::env(RELEASE) }
 proc get_param {_} { return /own }
-proc get_property {name _} { dict get {PROGRESS 100% STATS.WNS 1 LOCAL_ROOT_DIR /store} $name }
+set properties {PROGRESS 100% STATS.WNS 1 LOCAL_ROOT_DIR /store}
+dict set properties CONFIG.PSU__CRL_APB__PL1_REF_CTRL__ACT_FREQMHZ 187.5
+proc get_property {name _} { dict get $::properties $name }
+proc get_bd_pins {name} { return $name }
 proc add_files {_ files} { foreach name $files { puts "FILE $name" } }
 rename file real_file
 proc file {args} { if {[lindex $args 0] ne "copy"} { real_file {*}$args } }
@@ -101,6 +105,30 @@ def test_a_tiled_design_gets_its_memory_port_and_its_registers(tmp_path):
     assert "Master /ps/M_AXI_GP0 Slave /kernel/s_axi_control" in calls
     sources = rtl_sources(open_design(design), with_probe=False)
     verilator.lint([*sources, design / "vivado/tinyde_ip.v"], "tinyde_ip")
+
+
+def test_a_port_of_half_the_array_s_width_gets_twice_its_clock(tmp_path, caplog):
+    x = inputs((256,), 16)
+    module, options = nn.Sequential(nn.Linear(256, 64)), {"style": "tiled", "device": "kv260"}
+    design = compile_module(module, x, tmp_path, **options)
+    assert open_design(design).external.word_bytes == 32
+    calls = run_tcl(design / "vivado/block_design.tcl", tmp_path)
+    assert "PL0_REF_CTRL__FREQMHZ 100\n" in calls and "PL1_REF_CTRL__FREQMHZ 200\n" in calls
+    assert re.findall(r"PL1_ENABLE (\d)", calls) == ["1"]
+    assert "connect_bd_net ps/pl_clk1 memory_bridge/aclk1 ps/saxihp2_fpd_aclk" in calls
+    assert "runs at 187.5 MHz, of 200" in calls and "Master /kernel/m_axi_memory" not in calls
+    assert "NUM_READ_OUTSTANDING 8" in (design / "vivado/tinyde_ip.v").read_text()
+    assert "memory port" not in caplog.text
+    design = compile_module(module, x, tmp_path, clock=250, **options)
+    assert "PL1_REF_CTRL__FREQMHZ 333\n" in (design / "vivado/block_design.tcl").read_text()
+    assert "memory port moves only 67% of the bytes" in caplog.text
+
+
+def test_the_block_design_of_another_part_says_that_it_does_not_apply(tmp_path):
+    scripts = generated(tmp_path, part="xc7a100tcsg324-1") / "vivado"
+    assert "-part xc7a100tcsg324-1" in run_tcl(scripts / "package_ip.tcl", tmp_path)
+    with pytest.raises(tinyde_hls.ToolError, match="zcu104, and not for xc7a100tcsg324-1"):
+        run_tcl(scripts / "block_design.tcl", tmp_path)
 
 
 def test_the_block_design_finds_the_boards_and_needs_its_tables(design, tmp_path):

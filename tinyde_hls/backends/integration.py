@@ -12,6 +12,7 @@ from tinyde_hls.targets.devices import DEVICES
 _log = logging.getLogger("tinyde_hls")
 
 _MEMORY_BITS = 64  # of the processor's port, which a DMA's memory side should fill
+_FASTEST_PORT_MHZ = 333  # of a Zynq UltraScale+'s HP ports
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +29,7 @@ class _Board:
     slave: str
     memory_slave: str  # for a tiled design
     memory_setting: str
+    memory_bytes: int  # of that port, in each of its cycles
     address_bits: int
     oldest_vivado: str
 
@@ -43,6 +45,7 @@ _PYNQ = _Board(
     slave="S_AXI_HP0",
     memory_slave="S_AXI_HP2",
     memory_setting="PCW_USE_S_AXI_HP2",
+    memory_bytes=8,
     address_bits=32,
     oldest_vivado="2022.1",
 )
@@ -62,6 +65,7 @@ _KRIA = _Board(
     slave="S_AXI_HP0_FPD",
     memory_slave="S_AXI_HP2_FPD",
     memory_setting="PSU__USE__S_AXI_GP4",
+    memory_bytes=16,
     address_bits=64,
     oldest_vivado="2021.2",
 )
@@ -97,6 +101,7 @@ def write_integration(schedule: Schedule, folder: Path) -> None:
         "status_bits": STATUS_BITS,
         "part": part,
         "board": board,
+        "memory_mhz": board and _memory_mhz(schedule, board),
         "boards": [one.name for one in _BOARDS.values()],
         "clock_mhz": mhz,
         "clock_ns": period_text(schedule),
@@ -110,6 +115,20 @@ def write_integration(schedule: Schedule, folder: Path) -> None:
     for name, text in texts.items():
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text(text)
+
+
+def _memory_mhz(schedule: Schedule, board: _Board) -> str | None:
+    """The clock of the processor's port, if that is narrower than the array's words."""
+    if not schedule.external or schedule.external.word_bytes <= board.memory_bytes:
+        return None
+    wanted = schedule.family.constrained_mhz * schedule.external.word_bytes / board.memory_bytes
+    if wanted > _FASTEST_PORT_MHZ:
+        _log.warning(
+            "Warning: at this clock, the block design's memory port moves only %.0f%% of the bytes "
+            "a cycle that the cycle counts assume.",
+            100 * _FASTEST_PORT_MHZ / wanted,
+        )
+    return f"{min(wanted, _FASTEST_PORT_MHZ):g}"
 
 
 def _interface(port: str) -> str:
