@@ -69,7 +69,7 @@ def verify(
         verification = Verification(tuple(verifier.checks), report, waveform)
         partial.write_bytes(verification.to_junit())
     if verilog.is_own:
-        _record(verification, design.path, files, rows=None if x is None else len(x))
+        _record(verification, design.path, files, rows=None if x is None else verifier.rows)
     return verification
 
 

@@ -59,6 +59,11 @@ class Verifier:
         # The frames whose every layer is compared. Any that gives a wrong result joins them.
         self._traced = self._stimulus.varied
 
+    @property
+    def rows(self) -> int:
+        """How many of the given rows are simulated."""
+        return self._stimulus.rows
+
     def _stimulus_of(self, design: Design, x: Array | None) -> Stimulus:
         return Stimulus(design, x)
 
