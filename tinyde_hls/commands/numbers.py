@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -14,6 +14,7 @@ from tinyde_hls.engines.floats import run_float
 from tinyde_hls.errors import InputError, LossError
 from tinyde_hls.ir.arrays import Array
 from tinyde_hls.ir.float_graph import Quantizer, has_codes
+from tinyde_hls.ir.formats import Format
 from tinyde_hls.ir.int_graph import Dot, IntGraph
 from tinyde_hls.ir.model import Model
 from tinyde_hls.ir.outputs import unqualified
@@ -41,6 +42,9 @@ class Request:
     layer_bits: Mapping[str, int] = field(default_factory=dict)
     max_loss: Limits = field(default_factory=dict)
     reloadable: bool = False
+    # With `bits`, these two give the formats of an earlier design.
+    widened: Mapping[Site, int] = field(default_factory=dict)
+    raw: Format | None = None
 
     @property
     def needs_labels(self) -> bool:
@@ -69,7 +73,7 @@ def choose_numbers(
         keeps=_set_by_user(model, widths),
     )
     chooser = Chooser(model, dataset.x, whole, reloadable=request.reloadable)
-    plain = chooser.at(widths, goal)
+    plain = chooser.at(replace(widths, raw=request.raw), goal, dict(request.widened))
     numbers = plain if request.bits else chooser.widened(plain, goal)
 
     lowered, errors = numbers.lowered, numbers.errors

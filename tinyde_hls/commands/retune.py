@@ -2,12 +2,14 @@
 
 import logging
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from tinyde_hls.commands.arguments import File, Files, as_paths, check_not_an_input, writing
-from tinyde_hls.data import Data, read_data_for
-from tinyde_hls.design.folder import MODEL, open_design
-from tinyde_hls.design.replacing import design_files
+from tinyde_hls.commands.retune_tiled import write_retuned
+from tinyde_hls.data import Data, Signature, read_data_for
+from tinyde_hls.design.folder import MODEL, Design, open_design
+from tinyde_hls.design.replacing import design_files, replaceable_files
 from tinyde_hls.design.table_images import image_file, image_of, registers_of
 from tinyde_hls.engines.floats import float_model
 from tinyde_hls.errors import InputError
@@ -37,9 +39,11 @@ _MOST_SATURATED = 0.02  # of a layer's values, beyond what the design's own tabl
 class Retuned:
     path: Path
     design_id: int
-    saturated: dict[str, float]  # by layer, the share of values on the sample inputs
+    saturated: dict[str, float]  # by layer, the share of values on the sample inputs; none if tiled
 
     def summary(self) -> str:
+        if not self.saturated:
+            return f"Wrote {self.path}, whose host/ runs on the design {self.design_id:#010x}."
         return (
             f"Wrote {self.path}, for the design {self.design_id:#010x}. At most "
             f"{max(self.saturated.values()):.3%} of a layer's values saturate."
@@ -60,8 +64,18 @@ def retune(
 
     ``model`` has the design's shared weights. A reject threshold is calibrated again, for
     ``coverage`` or else the design's own, on ``data`` or else the checkpoint's held-out rows.
+
+    For a tiled design, ``model`` may have other weights too, and ``output`` is a new design folder
+    with the same hardware. Its threshold stays.
     """
     design, paths, path = open_design(folder), as_paths(model), Path(output)
+    if external := design.external:
+        _check_tiled(design, path, coverage)
+        new = load_model(paths, options or ModelOptions(), data=data, target=target)
+        read = partial(read_data_for, target=target, labels="ignored", split="train")
+        rows = None if data is None else read(data, Signature.of(new)).x
+        write_retuned(design, new, path, x=rows, paths=paths)
+        return Retuned(path, external.design_id, {})
     registers, reject = registers_of(design), design.graph.reject
     check_not_an_input(path, "tables.bin", inputs=[paths, options, data, design_files(design.path)])
     check_coverage(coverage, None)
@@ -112,9 +126,17 @@ def retune(
                 paths[0],
             )
         graph = with_reject(graph, unseen, coverage or reject.coverage, reject.score)
-    with writing(path) as partial:
-        partial.write_bytes(image_file(image_of(graph, registers), registers))
+    with writing(path) as unfinished:
+        unfinished.write_bytes(image_file(image_of(graph, registers), registers))
     return Retuned(path, registers.design_id, after)
+
+
+def _check_tiled(design: Design, output: Path, coverage: float | None) -> None:
+    if coverage is not None:
+        raise InputError("A tiled design has its reject threshold in hardware. Drop --coverage.")
+    if output.resolve() == design.path.resolve():
+        raise InputError(f"The output {output} is also an input. Choose a new folder with -o.")
+    replaceable_files(output)
 
 
 def _misfit(old: Model, new: Model) -> str | None:

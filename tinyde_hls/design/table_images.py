@@ -20,6 +20,11 @@ _HEADER = struct.Struct("<4sIIII")  # with the design's ID, the count of words, 
 
 
 def registers_of(design: Design) -> Registers:
+    if design.external:
+        raise InputError(
+            f"{design.path} is tiled, and has its tables in its memory image. `tinyde-hls retune` "
+            "writes a design folder with another image: give that folder instead."
+        )
     if design.registers is None:
         raise InputError(
             f"The tables of {design.path} are fixed. Generate the design with {Flag.RELOADABLE}."

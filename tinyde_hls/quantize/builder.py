@@ -39,6 +39,7 @@ class Builder:
         self.readings: dict[str, Reading] = {}  # by float layer
         self.weight_steps: dict[str, Reals] = {}  # what code 1 stands for, in each float weight
         self._calibration, self._widths, self._names = calibration, widths, {graph.input_name}
+        self.raw_format = widths.raw
         self._degrees = degrees(graph)
         self.unused_widths = set(widths.results) - {graph.input_name}
         self.enter(graph.input_name)

@@ -44,6 +44,10 @@ def _head(builder: Builder, model: Model, x: Value) -> OneHead:
     unit, origin = _own_units(model, extent)
     peak = float(np.abs((np.stack(extent) - origin) / unit).max())
     form = _raw_format(last, peak, bits, feeds_curve=model.head != "values")
+    if built := builder.raw_format:
+        # Plain values can take any unit, which the host takes off again.
+        octaves = (built.fraction_bits - form.fraction_bits) * (model.head == "values")
+        unit, form = unit * 2.0**octaves, _built_format(last, peak / 2.0**octaves, built)
     x = builder.rescale(x, Grid(unit * 2.0**-form.fraction_bits, origin, form.range))
     if model.head == "multilabel":
         return label_head(x.name, form.fraction_bits)
@@ -80,6 +84,15 @@ def _own_units(model: Model, extent: Extent) -> tuple[Reals, Reals]:
         octaves = np.log2(np.where(size > 0, size, _USUAL_SIZE) / _USUAL_SIZE)
         unit = 2.0 ** (_SIZE_OCTAVES * np.rint(octaves / _SIZE_OCTAVES))
     return unit, origin
+
+
+def _built_format(layer: str, peak: float, form: Format) -> Format:
+    if peak > (limit := form.range.high * 2.0**-form.fraction_bits):
+        raise InputError(
+            f"Layer {layer!r} gives outputs as large as {peak:.3g}, and the head takes up to "
+            f"{limit:.3g}."
+        )
+    return form
 
 
 def _raw_format(layer: str, peak: float, bits: int, *, feeds_curve: bool) -> Format:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from tinyde_hls.data.names import listed
 from tinyde_hls.errors import Flag, InputError
 from tinyde_hls.ir.float_graph import FloatGraph, Quantizer, Weighted
+from tinyde_hls.ir.formats import Format
 
 MIN_BITS, MAX_BITS = 2, 16
 EXTRA_FINE_BITS = 8  # before a model's own quantizer, which turns a small error into a whole step
@@ -25,6 +26,7 @@ class Widths:
     results: Mapping[str, int] = field(default_factory=dict)  # of a layer's rounded result
     inner: Mapping[str, int] = field(default_factory=dict)  # of its weights, or its arithmetic
     given: frozenset[str] = frozenset()  # the layers that the user named
+    raw: Format | None = None  # of the outputs, for a head that is built already
 
 
 def choose_widths(graph: FloatGraph, bits: int, layer_bits: Mapping[str, int]) -> Widths:

@@ -40,7 +40,7 @@ class External:
     word_bytes: int
     bytes_per_cycle: int
     latency: int
-    array: dict[str, int]
+    array: dict[str, int]  # its parameters, which `retune` builds on, and some figures
     weight_bytes_read: int
     passes: tuple[PassEstimate, ...]
     tensors: tuple[KeptTensor, ...]

@@ -1,5 +1,6 @@
 """Sums up a chosen program: its image, and what each layer costs."""
 
+from dataclasses import asdict
 from itertools import pairwise
 
 from tinyde_hls.schedule.memory import External, KeptTensor, PassEstimate
@@ -61,7 +62,7 @@ def external_of(
         bytes_per_cycle=memory.bytes_per_cycle,
         latency=memory.latency,
         array={
-            "lanes": engine.lanes,
+            **{name: n for name, n in asdict(engine).items() if isinstance(n, int)},
             "multiply_adds": engine.lanes * word_bytes**2,
             "ultra_rams": engine.ultra_rams,
         },
