@@ -31,6 +31,7 @@ from tinyde_hls.targets.devices import Device
 
 _INPUT_WORDS = (16384, 8192, 4096, 2048, 1024, 512)
 _WEIGHT_ROWS = (8192, 4096, 2048, 1024, 512)
+_HEAD_CYCLES = 32  # a faster head is several times as large, and a program takes hundreds
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +108,8 @@ class Builder:
         outline = _Outline(**parts, ops=(layer,), head=head, reject=graph.reject, raw=raw)
         style = Style(graph=outline, options=lambda *_: iter([option]), lanes=1, interval=0)
         catalogue = Catalogue(style, 1, device.family, all_outputs=all_outputs)
-        self._outline = connect(catalogue, catalogue.intervals[0], TYPICAL_PRICES, latency_price=0)
+        interval = max(catalogue.intervals[0], _HEAD_CYCLES)
+        self._outline = connect(catalogue, interval, TYPICAL_PRICES, latency_price=0)
         self._around = (
             design_area(self._outline) + unit_area(option.steps[0][0], device.family) * -1
         )
