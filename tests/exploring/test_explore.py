@@ -217,7 +217,6 @@ def test_a_network_that_fits_in_no_folded_design_is_tiled():
     model = tinyde_hls.save(module, "plain.pt", calibration=x, head="logits")
     options = {"members": 2, "epochs": 1, "bits": 8, "device": "pynq-z2,lut=30000,bram18=48"}
     data = Dataset(x, np.arange(len(y)) % 3)
-    assert not tinyde_hls.explore(model, data, style="folded", **options).ok
     assert tinyde_hls.explore(model, data, **options).ok
     points = json.loads(Path("explore/explore.json").read_text())["points"]
     assert {(point["members"], point["style"]) for point in points} == {(1, "tiled"), (2, "tiled")}

@@ -182,6 +182,15 @@ def test_a_device_takes_the_style_where_nothing_else_fits(tmp_path, caplog):
     assert limits["0"] == "memory" and built.table().row_count == len(limits) + 1
     with pytest.raises(InputError, match=r"No design fits.* --style tiled"):
         tinyde_hls.generate(model, tmp_path / "build", style="folded", **options)
+    with pytest.raises(InputError, match=r"No design fits.* --style tiled without --lanes"):
+        tinyde_hls.generate(model, tmp_path / "build", lanes=1, **options)
+
+
+def test_the_head_is_no_faster_than_a_program_can_use(tmp_path):
+    folder = compile_module(nn.Linear(5, 3), X, tmp_path, style="tiled")
+    tiled = json.loads((folder / "design.json").read_text())["layers"][-1]
+    fastest = tinyde_hls.generate(folder / "model.pt", tmp_path / "fast", interval=3)
+    assert 2 * tiled["estimate"]["dsp"] < fastest.description["layers"][-1]["estimate"]["dsp"]
 
 
 def test_an_interval_takes_the_smallest_array_that_meets_it(cnn_checkpoint, tmp_path):

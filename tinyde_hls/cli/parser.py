@@ -150,8 +150,10 @@ def _generate(parser: argparse.ArgumentParser) -> None:
 def _retune(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("folder", metavar="DIR", help="the design folder")
-    add("model", nargs="+", metavar="MODEL", help="an ensemble with the design's shared weights")
-    add("-o", "--output", required=True, metavar="FILE", help="the table image to write")
+    add(
+        "model", nargs="+", metavar="MODEL", help="an ensemble; unless tiled, with the same weights"
+    )
+    add("-o", "--output", required=True, metavar="PATH", help="a table image, or a tiled design")
     _data(parser, "inputs to set the reject threshold on; default: the checkpoint's sample")
     add("--coverage", type=float, metavar="SHARE", help="of the reject flag; default: the design's")
     _model_options(parser)

@@ -58,7 +58,8 @@ class Adviser:
         if request != self._request:
             yield f"{Flag.STYLE} folded", request
         if request.device and not self._request.tiled:
-            yield f"{Flag.STYLE} tiled", replace(request, tiled=True)
+            without = f" without {Flag.LANES}" * bool(request.lanes)
+            yield f"{Flag.STYLE} tiled{without}", replace(request, tiled=True, lanes=None)
 
     def _devices(self) -> Iterator[tuple[str, Request]]:
         """Those of the same maker, the smallest first. None is another choice for a named part."""
