@@ -265,7 +265,7 @@ def generate(
     widest = settings.bits + bool(chosen.facts["widened"])
     smaller = smaller_models(lowered, bits=bits, members=members, widest=widest)
     tiled = None if style is None else style == "tiled"
-    schedule = planned(graph, lanes, interval, tiled=tiled, smaller=smaller)
+    schedule = planned(graph, lanes, interval, tiled=tiled, smaller=smaller, mentions_margin=True)
     if schedule.external:
         settings = replace(settings, style="tiled")
     if chosen.facts["widened"] and settings.style == "folded":  # unrolling twice would take minutes

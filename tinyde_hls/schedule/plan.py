@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from tinyde_hls.errors import Flag, InputError
 from tinyde_hls.ir.int_graph import IntGraph
@@ -13,6 +14,7 @@ from tinyde_hls.schedule.connection import connect
 from tinyde_hls.schedule.fitting import fit
 from tinyde_hls.schedule.folded.style import folded_style
 from tinyde_hls.schedule.folding import Catalogue
+from tinyde_hls.schedule.margin import margin_advice
 from tinyde_hls.schedule.records import Schedule
 from tinyde_hls.schedule.request import Request, Unmet
 from tinyde_hls.schedule.tiled.style import FEWEST_CYCLES, tiled_schedule
@@ -46,6 +48,7 @@ def plan(
     clock_mhz: float | None = None,
     part: Family | None = None,
     smaller: Iterable[Smaller] = (),
+    mentions_margin: bool = False,
 ) -> Schedule:
     """With a device, what is left open is chosen for the shortest interval that fits it.
 
@@ -67,13 +70,17 @@ def plan(
     try:
         schedule = _plan(graph, request)
     except Unmet as unmet:
+        instead = None
         with suppress(InputError):
             if may_tile and (unmet.budget or unmet.is_too_wide):
-                schedule = _plan(graph, replace(request, tiled=True))
-                _log.info("No folded design fits, so this one is tiled, with its weights in DRAM")
-                return schedule
-        advice = Adviser(_plan, graph, request).advice(unmet, smaller)
-        raise InputError(f"{unmet} {advice}") from None
+                instead = _plan(graph, replace(request, tiled=True))
+        if instead is None:
+            advice = Adviser(_plan, graph, request).advice(unmet, smaller)
+            raise InputError(f"{unmet} {advice}") from None
+        _log.info("No folded design fits, so this one is tiled, with its weights in DRAM")
+        schedule, request, may_tile = instead, replace(request, tiled=True), False
+    if mentions_margin and (margin := margin_advice(partial(_plan, graph), request, schedule)):
+        _log.info("%s", margin)
     if may_tile and interval is None:
         _mention_tiled(graph, request, schedule.interval)
     return schedule

@@ -16,6 +16,7 @@ class Request:
     device: Device | None
     all_outputs: bool
     tiled: bool = False
+    is_rough: bool = False  # only its figures are wanted, so a slow search may stop early
     clock_mhz: float | None = None
     part: Family | None = None  # the family with the very part, if the user has named one
 

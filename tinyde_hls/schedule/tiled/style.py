@@ -48,7 +48,7 @@ def tiled_schedule(graph: IntGraph, request: Request) -> Schedule:
             except Unmet as unmet:
                 refusal = unmet
                 continue
-            is_last = len(trials) == count + _SHAPES_TRIED
+            is_last = request.is_rough or len(trials) == count + _SHAPES_TRIED
             if trials[-1].cycles <= request.interval if request.interval else is_last:
                 break
     if not trials:
