@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from board_simulation import build_board, kernel_netlist, powered
+from board_simulation import build_board, netlist, powered
 from measuring import OUT, Figures, equal_outputs, kept
 from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
@@ -24,6 +24,7 @@ import tinyde_hls
 from tinyde_hls import Dataset, ModelOptions
 from tinyde_hls.design.beats import pack_results
 from tinyde_hls.design.folder import Design, open_design
+from tinyde_hls.engines.rtl_sources import Rtl, rtl_sources
 from tinyde_hls.engines.simulators import RtlSimulator
 from tinyde_hls.golden import model as golden
 from tinyde_hls.ir.arrays import Array
@@ -41,8 +42,13 @@ MODELS: dict[str, dict[str, Any]] = {  # the options of `train`
 }
 # The model, the options of `generate`, and the rows for the serial pins and for the netlist.
 CASES: dict[str, tuple[str, dict[str, Any], int, int]] = {
-    "demo": ("mlp", {"clock": 100, "device": "ecp5-85k", "interval": 250}, 100, 100),
-    "tiled": ("resnet8", {"style": "tiled", "device": "ecp5-85k,dsp=90"}, 10, 2),
+    "demo": ("mlp", {"clock": 100, "device": "ecp5-85k", "interval": 1000}, 100, 100),
+    "tiled": (
+        "resnet8",
+        {"style": "tiled", "device": "ecp5-85k", "interval": 10**6, "bits": 8},
+        10,
+        2,
+    ),
     "demo_without_device": ("mlp", {"clock": 100}, 100, 100),
     "demo_fastest": ("mlp", {"clock": 100, "device": "ecp5-85k"}, 100, 10),
 }
@@ -52,7 +58,8 @@ USUAL = ("demo", "tiled")
 def through_pins(design: Design, x: Array) -> bool:
     driver = runpy.run_path(str(design.path / "host/tinyde_driver.py"))
     with tempfile.TemporaryDirectory() as name:
-        simulator = build_board(design, BOARD, design.path / "bitstream/system.v", Path(name))
+        sources = [design.path / "bitstream/system.v", *rtl_sources(design, with_probe=False)]
+        simulator = build_board(design, BOARD, sources, Path(name))
         with (
             powered(simulator, design, BOARD.baud) as board,
             driver["SerialTransport"](board.port, timeout=600) as transport,
@@ -67,7 +74,9 @@ def as_netlist(design: Design, x: Array) -> bool:
     codes = encode(design.graph.input, x)
     with tempfile.TemporaryDirectory() as name:
         workspace = Path(name)
-        found = RtlSimulator(design, workspace, 1, kernel_netlist(design, workspace)).run([codes])
+        sources = netlist(design, design.top, workspace)
+        rtl = Rtl(sources, workspace, options=(), patience=design.patience, is_own=False)
+        found = RtlSimulator(design, workspace, 1, rtl).run([codes])
     return np.array_equal(found, pack_results(design.output_port, golden.run(design.graph, codes)))
 
 

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import tty
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,8 +14,7 @@ from pathlib import Path
 import jinja2
 
 from tinyde_hls.design.folder import Design
-from tinyde_hls.engines.rtl_sources import Rtl, rtl_sources
-from tinyde_hls.system.plan import SYSTEM_MHZ
+from tinyde_hls.system.plan import SYSTEM_MHZ, TOP
 from tinyde_hls.targets.boards import Board
 from tinyde_hls.tools import toolchain, verilator
 
@@ -31,10 +30,9 @@ class RunningBoard:
         self.process.send_signal(signal.SIGUSR1)
 
 
-def build_board(design: Design, board: Board, system: Path, workspace: Path) -> Path:
-    """The simulator of the Verilog ``system``, with the kernel's own Verilog in it."""
-    sources = [MODELS / "primitives.sv", MODELS / "board.sv", system]
-    sources += rtl_sources(design, with_probe=False)
+def build_board(design: Design, board: Board, system: Sequence[Path], workspace: Path) -> Path:
+    """The simulator. ``system`` has the sources of the FPGA's whole content."""
+    sources = [MODELS / "primitives.sv", MODELS / "board.sv", *system]
     options = ["--timing"]
     if design.external:
         command = [sys.executable, MODELS / "sdram_model.py", board.sdram, SYSTEM_MHZ]
@@ -67,19 +65,21 @@ def powered(simulator: Path, design: Design, baud: int) -> Iterator[RunningBoard
     assert not faults, faults[:5]
 
 
-def kernel_netlist(design: Design, workspace: Path) -> Rtl:
-    """The kernel's cells as `bitstream` placed them, with Yosys's models of them and ours."""
+def netlist(design: Design, top: str, workspace: Path) -> list[Path]:
+    """The cells under ``top`` as `bitstream` placed them, with Yosys's models of them and ours."""
     stored = (design.path / "bitstream/netlist.json.gz").resolve()
+    cells = f"{design.top} {TOP} %u %n"
     steps = (
         "delete =$paramod* t:$scopeinfo",  # empty stand-ins, which would hide the models
         "read_verilog -overwrite -DNO_INCLUDES +/ecp5/cells_sim.v",
-        f"hierarchy -top {design.top}; setattr -mod -unset whitebox =*",
-        "proc; flatten -noscopeinfo; opt_expr -fine; opt_clean -purge; splitnets",
+        f"hierarchy -top {top}; setattr -mod -unset whitebox =*; setattr -unset keep_hierarchy",
+        # A LUT's model is a tree of selections among constants, and slow to compile unless folded.
+        f"proc; splitnets; simplemap {cells} t:$mux %i; opt -fast -mux_bool {cells}",
+        "flatten -noscopeinfo; opt_expr -mux_bool -fine; opt_clean -purge; splitnets",
         "rename -hide; rename -enumerate; write_verilog -noattr netlist.v",
     )
     command = [toolchain.require("yosys"), "-q", "-p", "; ".join(steps), stored]
     toolchain.run(command, cwd=workspace, what="Writing the netlist")
     template = jinja2.Template((MODELS / "cells.sv.j2").read_text(), trim_blocks=True)
     (workspace / "cells.sv").write_text(template.render())
-    sources = [workspace / "cells.sv", workspace / "netlist.v"]
-    return Rtl(sources, workspace, ("-Wno-lint", "-Wno-style"), design.patience, False)
+    return [workspace / "cells.sv", workspace / "netlist.v"]

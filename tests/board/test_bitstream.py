@@ -2,17 +2,21 @@
 
 import hashlib
 import json
+import runpy
 import shutil
 from dataclasses import replace
 
 import pytest
+from board_simulation import build_board, netlist, powered
+from measuring import equal_outputs
 from networks import compile_module, inputs, random_ensemble
 from rich.console import Console
 from torch import nn
 
 import tinyde_hls
-from tinyde_hls import InputError, ToolError
+from tinyde_hls import Dataset, InputError, ToolError
 from tinyde_hls.cli.main import main
+from tinyde_hls.design.folder import open_design
 from tinyde_hls.system import plan
 from tinyde_hls.targets.boards import BOARDS
 from tinyde_hls.tools import nextpnr, toolchain, yosys
@@ -82,7 +86,7 @@ def tools(monkeypatch):
     return tools
 
 
-def test_a_design_becomes_a_bitstream_that_meets_its_clock(design, capsys):
+def test_a_design_becomes_a_bitstream_that_meets_its_clock(design, tmp_path, capsys):
     assert main(["bitstream", str(design), "--board", BOARD]) == 0
     record = json.loads((design / "bitstream.json").read_text())
     assert record["format_version"] == 1 and record["ok"] and record["usage"]["dsp"] > 0
@@ -94,6 +98,18 @@ def test_a_design_becomes_a_bitstream_that_meets_its_clock(design, capsys):
     log = (design / "bitstream/nextpnr.log").read_text()
     assert f"kernel_clk': {record['clock_mhz']:.2f} MHz (PASS at 80.00 MHz)" in log
     assert "openFPGALoader -b ulx3s" in capsys.readouterr().out
+
+    # The whole netlist, with the bridge, gives the golden model's results at its serial pins.
+    opened, board = open_design(design), BOARDS[BOARD]
+    simulator = build_board(opened, board, netlist(opened, plan.TOP, tmp_path), tmp_path)
+    driver = runpy.run_path(str(design / "host/tinyde_driver.py"))
+    with (
+        powered(simulator, opened, board.baud) as running,
+        driver["SerialTransport"](running.port, timeout=120) as transport,
+    ):
+        found = driver["Kernel"](transport).predict(X[:8])
+    assert len(set(found["mean"].flat)) > 1
+    assert equal_outputs(found, tinyde_hls.predict(design, Dataset(X[:8])))
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from tinyde_hls import Dataset
 from tinyde_hls.commands.bitstream import plan_system
 from tinyde_hls.design.folder import open_design
 from tinyde_hls.design.table_images import image_file, registers_of
+from tinyde_hls.engines.rtl_sources import rtl_sources
 from tinyde_hls.system.plan import VERILOG, write_system
 from tinyde_hls.targets.boards import BOARDS
 from tinyde_hls.verification.driver_job import other_tables
@@ -32,7 +33,8 @@ class Bench:
         self.driver = runpy.run_path(str(folder / "host/tinyde_driver.py"))
         self.error = self.driver["KernelError"]
         write_system(plan_system(self.design, BOARD), workspace)
-        self._simulator = build_board(self.design, BOARD, workspace / VERILOG, workspace)
+        sources = [workspace / VERILOG, *rtl_sources(self.design, with_probe=False)]
+        self._simulator = build_board(self.design, BOARD, sources, workspace)
 
     def powered(self):
         return powered(self._simulator, self.design, BOARD.baud)
