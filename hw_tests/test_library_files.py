@@ -1,6 +1,7 @@
 """What holds for every file of the Verilog library."""
 
 import importlib
+import re
 from pathlib import Path
 
 import pytest
@@ -32,3 +33,11 @@ def test_every_module_has_a_bench_case():
                 marks = getattr(test, "pytestmark", [])
                 benched |= {mark.args[0] for mark in marks if mark.name == "module"}
     assert benched == set(MODULES) - WITHOUT_A_BENCH
+
+
+def test_no_unary_operator_stands_before_a_size_cast():
+    """Yosys applies it to the size, and so makes +x of -Bits'(x). Simulators do not."""
+    misread = re.compile(r"([~!]|[(,=?:{<>+*&|^]\s*[-&|^])[\w$]+'\(")
+    assert misread.search(".c(-Bits'(x))") and not misread.search("y = a - Bits'(x) | Bits'(-x)")
+    sources = [path for path in LIBRARY.parent.rglob("*.sv*") if misread.search(path.read_text())]
+    assert sources == []

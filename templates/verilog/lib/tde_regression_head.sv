@@ -221,7 +221,7 @@ module tde_regression_head #(
           .A_BITS(TotalBits + 1), .B_BITS(TotalBits + 1), .Y_BITS(ScatterBits), .CYCLES(SquareCycles)
       ) u_square (
           .clk(clk), .enable(in_ready),
-          .a({1'b0, total}), .b({1'b0, total}), .c(-ScatterBits'(Half)), .y(total_squared)
+          .a({1'b0, total}), .b({1'b0, total}), .c(ScatterBits'(-Half)), .y(total_squared)
       );
       always_ff @(posedge clk) if (in_ready) scatter <= scaled_sum - total_squared;
       tde_divide #(
