@@ -13,6 +13,7 @@ import tinyde_hls
 from tinyde_hls import Dataset, InputError
 from tinyde_hls.backends import hls
 from tinyde_hls.backends.naming import check_name
+from tinyde_hls.backends.rendering import TEMPLATES
 from tinyde_hls.design.folder import open_design
 from tinyde_hls.engines.rtl_sources import rtl_sources
 from tinyde_hls.tools import toolchain, verilator
@@ -70,6 +71,14 @@ def test_no_two_designs_have_a_name_in_common(designs):
     for first, second in combinations(designs.values(), 2):
         assert global_names(first) & global_names(second) == set()
     assert {"JET_TOP", "JET_DESIGN_ID", "jet_ip", "jet.core"} <= global_names(designs["jet"])
+
+
+def test_every_library_name_is_of_a_kind_that_is_renamed():
+    folders = ("verilog/lib", "verilog/tiled", "hls/lib", "hls/tiled")
+    text = "".join(path.read_text() for name in folders for path in (TEMPLATES / name).iterdir())
+    declared = r"^\s*(?:module|package|interface|[`#]define|`ifn?def|`elsif) (\w+)"
+    words = set(re.findall(declared, text, re.MULTILINE))
+    assert {word for word in words if not word.lower().startswith("tde_")} == {"AP_INT_MAX_W"}
 
 
 def test_all_designs_link_into_one_program_and_give_their_own_results(designs, tmp_path):
@@ -163,6 +172,12 @@ def test_the_scripts_name_only_the_design_s_own_files_and_modules(designs):
     assert set(re.findall(r"\w+\.(?:sv|v|mem)\b", text)) <= files
     assert set(re.findall(r"(?i)\btinyde[\w-]*", text)) == {"tinyde-hls", "TINYDE_BOARD_FILES"}
     assert all(word in text for word in ("set_top jet_top", ":jet_top:", "::jet:", "jet.bit"))
+
+
+def test_synth_s_switch_for_another_family_keeps_its_name(designs, tmp_path):
+    tinyde_hls.generate(designs[None].path / "model.pt", tmp_path, name="a", device="kv260")
+    defines = (tmp_path / "rtl/a_defines.sv").read_text()
+    assert "`ifndef TDE_INFER_DSPS" in defines and "`define A_TDE_DSP48E2" in defines
 
 
 def test_a_layer_s_name_stays_as_it_is(tmp_path):

@@ -107,6 +107,16 @@ def test_a_model_that_needs_other_hardware_is_refused(design, tmp_path, module, 
     assert not (tmp_path / "new").exists()
 
 
+@pytest.mark.parametrize("part", ["array", "design_id"])
+def test_hardware_from_another_release_is_refused(design, tmp_path, part):
+    folder = shutil.copytree(design, tmp_path / "build")
+    facts = json.loads((folder / "design.json").read_text())
+    facts["memory"][part] = {"array": {"lanes": 1}, "design_id": 7}[part]
+    (folder / "design.json").write_text(json.dumps(facts))
+    with pytest.raises(InputError, match="from another release"):
+        tinyde_hls.retune(folder, folder / "model.pt", tmp_path / "new")
+
+
 def test_what_only_a_reloadable_design_has_is_refused(design, tmp_path):
     with pytest.raises(InputError, match="Drop --coverage"):
         tinyde_hls.retune(design, design / "model.pt", tmp_path / "new", coverage=0.5)

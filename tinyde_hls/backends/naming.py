@@ -18,7 +18,8 @@ from tinyde_hls.errors import Flag, InputError
 LONGEST = 32  # with a layer's name after it, and Vivado's folders before it, a path stays short
 _OURS = ("tinyde", "tde")
 # Switches that the user sets, and the driver, which is the same for all designs.
-_SHARED = {"TDE_TRACE", "tde_trace", "TDE_DUMP", "TINYDE_BOARD_FILES", "tinyde_driver"}
+_SHARED = {"TDE_TRACE", "tde_trace", "TDE_DUMP", "TDE_INFER_DSPS"}
+_SHARED |= {"TINYDE_BOARD_FILES", "tinyde_driver"}
 _TEXTS = (".sv", ".v", ".f", ".h", ".cpp", ".tcl", ".cfg", ".core")
 _GENERATED_CPP = ("kernel.h", "kernel.cpp", "networks.h", "tables.h")
 _GLOBAL = re.compile(r"^(?:#define |\w[\w: ]* )(\w+)(?=[ (\[\n])", re.MULTILINE)
