@@ -54,7 +54,7 @@ class Factors:
     softmax_logic_per_lane: float = 60
     tiled_control_luts: float = 2200
     tiled_control_ffs: float = 2200
-    tiled_ffs_per_lut_product: float = 55
+    tiled_ffs_per_lut_product: float = 90
     tiled_luts_per_lut_product: float = 110
     tiled_logic_per_lane: float = 130
     tiled_luts_per_product_bit: float = 4

@@ -125,7 +125,7 @@ class Engine(Unit, kw_only=True):
         # Each of these is the dot products of two outputs.
         in_dsps = (Area(ff=33, dsp=1) * size + tree(size, 16)) * 2
         if packs:
-            overlap = Area(25, 46) if self.dsp_bits < _APART_BITS else Area(108, 288)
+            overlap = Area(25, 46) * (self.dsp_bits < _APART_BITS)
             in_dsps = (Area(dsp=_LINKS) + overlap) * (size / _LINKS) + tree(size // _LINKS, 18) * 2
         product = model.gates(fit.tiled_luts_per_lut_product, fit.tiled_ffs_per_lut_product)
         in_luts = (product * size + tree(size, 16)) * 2
