@@ -1,5 +1,7 @@
 """The modules for joins, resampling, activations and recurrence, as the schedule sets them up."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -30,6 +32,7 @@ from tinyde_hls.kernels.sample import SampleUnit
 from tinyde_hls.targets.families import XC7
 
 FRAMES, MEMBERS, LANES = 4, 4, 2
+FAST = replace(XC7, clock_mhz=200)  # for the deep forms
 SIGMOID = Curve.evenly_through(
     lambda at: 2**CELL_FRACTION_BITS / (1 + np.exp(-(at + GATE.range.low) / 2**GATE.fraction_bits)),
     GATE.range.bits,
@@ -49,10 +52,10 @@ def words(codes, flow):
     return pack(split.transpose(2, 0, 3, 1, 4), flow.range.bits, flow.items)
 
 
-def check(bench, generator, op, tensors, choice, **timing):
+def check(bench, generator, op, tensors, choice, *, family=XC7, **timing):
     """Runs the schedule's option number ``choice`` for ``op`` against the golden model."""
     result = result_tensor(op, *tensors)
-    option = [*operator_options(op, Layer(tensors[0], tensors[-1], result, LANES, XC7))][choice]
+    option = [*operator_options(op, Layer(tensors[0], tensors[-1], result, LANES, family))][choice]
     ((kernel, sends),) = option.steps
     inputs = [draw(generator, t.range, (MEMBERS, FRAMES, *t.size, t.channels)) for t in tensors]
     ports = ["first_data", "second_data"] if inputs[1:] else ["in_data"]
@@ -74,6 +77,13 @@ def test_combine(bench, generator, multiplies):
     check(bench, generator, Combine("", "a", "b", multiplies), tensors, 1)
 
 
+@pytest.mark.module("tde_combine")
+def test_combine_multiplies_in_pieces(bench, generator):
+    codes = Range.of_width(20, signed=False), Range.of_width(20, signed=True)
+    tensors = [Tensor(MEMBERS, (1, 2), 1, one) for one in codes]
+    check(bench, generator, Combine("", "a", "b", True), tensors, 0, family=FAST, latency=5)
+
+
 @pytest.mark.module("tde_pool")
 def test_total(bench, generator):
     check(
@@ -87,11 +97,11 @@ def test_total(bench, generator):
 
 
 @pytest.mark.module("tde_lookup")
-@pytest.mark.parametrize("bits", [5, 12])
-def test_lookup(bench, generator, bits):
+@pytest.mark.parametrize(("bits", "family"), [(5, XC7), (12, XC7), (5, FAST), (12, FAST)])
+def test_lookup(bench, generator, bits, family):
     curve = Curve.evenly_through(lambda at: draw(generator, Range(-100, 100), at.shape), bits)
     tensor = Tensor(MEMBERS, (2, 4), 2, Range.of_width(bits, signed=True))
-    check(bench, generator, Lookup("", "", curve), [tensor], 1)
+    check(bench, generator, Lookup("", "", curve), [tensor], 1, family=family)
 
 
 @pytest.mark.module("tde_gaussian")
@@ -110,13 +120,13 @@ def test_gaussian(bench, generator):
 
 
 @pytest.mark.module("tde_sample")
-@pytest.mark.parametrize(("width", "turns", "shift"), [(2, 1, 3), (1, 2, -2)])
-def test_sample(bench, generator, width, turns, shift):
+@pytest.mark.parametrize(("width", "turns", "shift", "family"), [(2, 1, 3, XC7), (1, 2, -2, FAST)])
+def test_sample(bench, generator, width, turns, shift, family):
     mean, variance = (Tensor(MEMBERS, (1, 2), 4, r) for r in (Range(-900, 900), Range(0, 4095)))
     root = Curve.through(lambda at: 4 * np.sqrt(at), 12, 3, 0)
     op = Sample("", "a", "b", root=root, shift=shift, key=77, members=MEMBERS)
     result = result_tensor(op, mean, variance)
-    options = operator_options(op, Layer(mean, variance, result, LANES, XC7))
+    options = operator_options(op, Layer(mean, variance, result, LANES, family))
     kernel = next(
         kernel
         for option in options
@@ -152,19 +162,21 @@ def test_gather_copies(bench, generator):
 
 
 @pytest.mark.module("tde_gather")
-def test_gather_weighs(bench, generator):
+@pytest.mark.parametrize(("family", "latency"), [(XC7, 10), (FAST, 12)])
+def test_gather_weighs(bench, generator, family, latency):
     rows = taps([[0, 0], [0, 3], [3, 3]], [[4, 0], [3, 1], [4, 0]])
     columns = taps([[0, 0, 1], [0, 1, 2]], [[0, 5, 2], [1, 7, 1]])
     op = Gather("", "", rows, columns, np.array([[0, 0], [0, 1]]))
-    # The first output waits for the third input word at its third tap, and three more taps follow.
+    # After the reset the addresses take longer than the third input word. Six taps then follow.
     check(
         bench,
         generator,
         op,
         [Tensor(MEMBERS, (2, 3), 2, Range(0, 255))],
         1,
+        family=family,
         first_needs=3,
-        latency=8,
+        latency=latency,
     )
 
 
@@ -199,13 +211,16 @@ def test_gate(bench, generator):
 
 
 @pytest.mark.module("tde_lstm")
-@pytest.mark.parametrize(("shift", "choice"), [(2, 1), (-3, 2)])
-def test_lstm(bench, generator, shift, choice):
+@pytest.mark.parametrize(("shift", "choice", "family"), [(2, 1, XC7), (-3, 2, FAST)])
+def test_lstm(bench, generator, shift, choice, family):
     weight = draw(generator, Range(-127, 127) if shift > 0 else Range(-7, 7), (4, 4, 4))
     op = Recurrence("", "", weight, shift, SIGMOID, state_bits=8)
     # The first word, offered just after the reset, waits 7 cycles for its sums; the cell takes 21.
+    # In the deep form they are 10 and 32.
     tensor = Tensor(MEMBERS, (1, 3), 16, Range.of_width(16, signed=True))
-    check(bench, generator, op, [tensor], choice, latency=28)
+    check(
+        bench, generator, op, [tensor], choice, family=family, latency=42 if family.is_deep else 28
+    )
 
 
 @pytest.mark.module("tde_lstm_cell")
@@ -229,13 +244,14 @@ def test_lstm_cell(bench, generator):
 
 
 @pytest.mark.module("tde_gru")
-def test_gru(bench, generator):
+@pytest.mark.parametrize(("family", "latency"), [(XC7, 7 + 22), (FAST, 10 + 32)])
+def test_gru(bench, generator, family, latency):
     """With a left shift and an idle fourth gate. Option 4 weighs two states a cycle."""
     weight, bias = draw(generator, Range(-7, 7), (4, 3, 4)), draw(generator, Range(-9000, 9000), 4)
     op = GruRecurrence("", "", weight, -3, SIGMOID, state_bits=8, bias=bias)
-    # The first word, offered just after the reset, waits 7 cycles for its sums; the cell takes 22.
+    # The first word, offered just after the reset, waits for its sums, and then for the cell.
     tensor = Tensor(MEMBERS, (1, 3), 12, Range.of_width(16, signed=True))
-    check(bench, generator, op, [tensor], 4, latency=29)
+    check(bench, generator, op, [tensor], 4, family=family, latency=latency)
 
 
 @pytest.mark.module("tde_gru_cell")

@@ -24,14 +24,15 @@ CODES = Range.of_width(BITS, signed=False)
 
 
 @pytest.mark.module("tde_fifo")
-def test_fifo(bench, generator):
+@pytest.mark.parametrize("distant", [False, True])
+def test_fifo(bench, generator, distant):
     words = pack(draw(generator, CODES, (FRAMES, 15)), BITS)
     bench.streams(
-        Fifo(BITS, 5),
+        Fifo(BITS, 5, distant=distant),
         {"in_data": words},
         {"out_data": words},
         frames=FRAMES,
-        capacity=5 + 1,
+        capacity=5 + 1 + distant,
     )
 
 

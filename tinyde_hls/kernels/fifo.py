@@ -9,13 +9,13 @@ class Fifo(Stores, Steady, Tableless):
     depth: int
     slack: int = 0  # of its depth, for the words that come after it has said that it is full
     falls_through: bool = False
-    MOST_CYCLES = 2
+    distant: bool = False  # one more output register, for block RAM at a fast clock
 
     @property
     def latency(self) -> int:
-        return 0 if self.falls_through else self.MOST_CYCLES
+        return 0 if self.falls_through else 2 + self.distant
 
     def area(self, model: AreaModel) -> Area:
         words = model.ram(self.depth, self.width, self.in_block and not self.falls_through)
         bypass = Area(lut=self.width, ff=-self.width) * self.falls_through
-        return words + bypass + model.counter(self.depth) * 2
+        return words + bypass + Area(ff=self.width * self.distant) + model.counter(self.depth) * 2

@@ -33,6 +33,7 @@ class GatherUnit(Stores, Valved, kw_only=True):
     weight_bits: int
     out_bits: int
     ring_bits: int = 0
+    deep: bool = False  # a register after each memory, for a fast clock
     entries: Mapping[str, Codes] = field(compare=False)  # its tables, on which its timing depends
 
     @property
@@ -41,7 +42,7 @@ class GatherUnit(Stores, Valved, kw_only=True):
 
     @property
     def latency(self) -> int:
-        return 5 if self.weight_bits else 3
+        return (6 if self.weight_bits else 4) + self.deep
 
     @property
     def busy_cycles(self) -> int:
@@ -66,7 +67,9 @@ class GatherUnit(Stores, Valved, kw_only=True):
         weigh = Area(dsp=self.weight_bits >= 9 and min(self.row_taps, self.column_taps) > 1)
         control = model.fit.gather_logic_per_entry_bit * self.entry_bits
         control -= model.fit.gather_logic_saved
-        return item * self.items + ring + tables + weigh + model.logic(control)
+        item += Area(ff=self.bits * self.deep)
+        ahead = model.gates(self.entry_bits, (6 + 6 * self.deep) * self.entry_bits)
+        return item * self.items + ring + tables + weigh + model.logic(control) + ahead
 
     def tables(self, op: Gather) -> list[Table]:
         return [Table(name, t, self.entry_bits, signed=True) for name, t in self.entries.items()]
@@ -106,6 +109,7 @@ def options(op: Gather, layer: Layer) -> Iterator[Option]:
             entry_bits=max(Range.holding(table).signed_bits for table in entries.values()),
             weight_bits=0 if weights == Range(1, 1) else weights.signed_bits,
             out_bits=y.range.bits,
+            deep=layer.family.is_deep,
             entries=entries,
         )
         unit = replace(unit, ring_bits=ceil_log2(ring_words(unit.pace().backlog)))

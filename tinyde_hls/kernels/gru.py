@@ -14,15 +14,18 @@ class GruUnit(LoopUnit, kw_only=True):
     bias_bits: int
     recalled_bits: int
     fraction_bits: int = CELL_FRACTION_BITS
-    cell_cycles = 22
+
+    @property
+    def cell_cycles(self) -> int:
+        return 32 if self.deep else 22
 
     def area(self, model: AreaModel) -> Area:
         bits, fit = self.fraction_bits + 2, model.fit
         products = model.multiplier(self.recalled_bits, bits) + model.multiplier(bits + 1, bits)
         rest = model.gates(fit.gru_cell_luts, fit.gru_cell_ffs)
         if model.family.is_ecp5:  # it has no shift registers in LUTs for the cell's long delays
-            rest += Area(ff=7 * self.recalled_bits + 10 * (self.term_bits + bits - 1))
-        cell = self.sigmoid.area(model, bits - 1) * 3 + products + rest
+            rest += Area(ff=11 * self.recalled_bits + 15 * (self.term_bits + bits - 1))
+        cell = self.sigmoid.area(model, bits - 1, self.curve_cycles) * 3 + products + rest
         return self.area_with(model, cell, bits) + model.rom(self.folds, self.bias_bits)
 
     def tables(self, op: GruRecurrence) -> list[Table]:

@@ -13,12 +13,16 @@ from tinyde_hls.targets.area import Area, AreaModel
 class LstmUnit(LoopUnit, kw_only=True):
     gate_fraction_bits: int = GATE.fraction_bits
     fraction_bits: int = CELL_FRACTION_BITS
-    cell_cycles = 21
+
+    @property
+    def cell_cycles(self) -> int:
+        return 32 if self.deep else 21
 
     def area(self, model: AreaModel) -> Area:
         bits = self.fraction_bits + 2
         products = model.multiplier(bits + 4, bits) + model.multiplier(bits, bits) * 2
-        cell = self.sigmoid.area(model, bits - 1) * 5 + products + Area(ff=model.fit.lstm_cell_ffs)
+        sigmoid = self.sigmoid.area(model, bits - 1, self.curve_cycles)
+        cell = sigmoid * 5 + products + Area(ff=model.fit.lstm_cell_ffs + 5 * bits * self.deep)
         return self.area_with(model, cell, bits + 4)
 
     def tables(self, op: Recurrence) -> list[Table]:

@@ -31,11 +31,15 @@ class SampleUnit(Steady, kw_only=True):
     out_bits: int
     key: int
     root: CurveShape
-    latency = 11
+    deep: bool = False  # more registers, for a fast clock
     handshake = Handshake.PIPELINE
 
+    @property
+    def latency(self) -> int:
+        return 13 if self.deep else 11
+
     def area(self, model: AreaModel) -> Area:
-        mean = self.root.area(model, self.deviation_bits)
+        mean = self.root.area(model, self.deviation_bits, 10 if self.deep else 6)
         mean += model.gates(self.mean_bits, self.mean_bits + 2 * self.deviation_bits)
         draw = model.gates(model.fit.sample_generator_luts, model.fit.sample_generator_ffs)
         draw += model.rom(len(QUANTILES), QUANTILES_TABLE.bits)
@@ -73,6 +77,7 @@ def options(op: Sample, layer: Layer) -> Iterator[Option]:
                 out_bits=y.range.bits,
                 key=op.key,
                 root=CurveShape.of(op.root),
+                deep=layer.family.is_deep,
             )
             steps = *before, *in_turns(unit, pairs, sends, turns=turns)
             yield Option(means, steps, reads_other=variances)

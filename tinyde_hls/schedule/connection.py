@@ -85,7 +85,7 @@ def connect(catalogue: Catalogue, interval: int, prices: Area, *, latency_price:
         stages, registers = with_control(stages, graph)
     # Only a style that values latency spends logic delay on it, and only where no clock is asked.
     is_quick = catalogue.style.latency_price > 0 and not (family.clock_mhz or family.is_ecp5)
-    linked = control_flow(stages, falls_through=is_quick)
+    linked = control_flow(stages, falls_through=is_quick, deep=family.is_deep)
     stages = tuple(
         replace(s, kernel=cheapest_memory(s.kernel, family, prices)) for s in linked.stages
     )

@@ -11,7 +11,6 @@ from collections.abc import Collection, Mapping, Sequence
 from math import ceil
 
 from tinyde_hls.kernels.common.unit import SPARE_WORDS
-from tinyde_hls.kernels.fifo import Fifo
 from tinyde_hls.schedule.records import Stage
 
 
@@ -28,7 +27,7 @@ def burst_depths(stages: Sequence[Stage], free: Collection[str]) -> Counter[str]
 
 
 def branch_depths(
-    stages: Sequence[Stage], queued: Collection[str], delays: Mapping[str, int]
+    stages: Sequence[Stage], queued: Collection[str], delays: Mapping[str, int], *, fifo_cycles: int
 ) -> Counter[str]:
     """The ``queued`` streams have a FIFO already, and others the ``delays`` of their slices."""
     interval = max(stage.cycles for stage in stages)
@@ -37,7 +36,7 @@ def branch_depths(
     # Each new FIFO delays its own branch, which the other may then have to wait for.
     with_fifo = None
     while with_fifo != (with_fifo := {*queued, *branches}):
-        cycles = {**delays, **dict.fromkeys(with_fifo, Fifo.MOST_CYCLES)}
+        cycles = {**delays, **dict.fromkeys(with_fifo, fifo_cycles)}
         branches |= _branch_depths(stages, cycles, 1 / interval)
     return branches
 

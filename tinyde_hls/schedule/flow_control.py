@@ -14,6 +14,8 @@ from tinyde_hls.schedule.records import Run, Stage
 from tinyde_hls.schedule.runs import find_chains
 from tinyde_hls.schedule.slices import place_slices
 
+_SHALLOW_WORDS = 32  # a deeper FIFO may well be in block RAM
+
 
 @dataclass(frozen=True)
 class FlowControl:
@@ -23,7 +25,7 @@ class FlowControl:
     slices: dict[str, Slice]
 
 
-def control_flow(stages: Sequence[Stage], *, falls_through: bool) -> FlowControl:
+def control_flow(stages: Sequence[Stage], *, falls_through: bool, deep: bool) -> FlowControl:
     """With ``falls_through``, the FIFO after a head takes no cycles, for a longer logic delay."""
     readers = {stream.name: stage for stage in stages for stream in stage.inputs.values()}
     chains = list(find_chains(stages))
@@ -32,7 +34,8 @@ def control_flow(stages: Sequence[Stage], *, falls_through: bool) -> FlowControl
     depths = burst_depths(stages, free)
     queued = {*depths, *(n for n in ends if not isinstance(readers[n].kernel, LineBuffer))}
     delays = {n: s.latency for n, s in place_slices(stages, free=free, queued=queued).items()}
-    depths.update(branch_depths(stages, queued, delays))
+    slowest = Fifo(1, 2, distant=deep)
+    depths.update(branch_depths(stages, queued, delays, fifo_cycles=slowest.latency))
 
     kernels = {stage.name: stage.kernel for stage in stages}
     interval, slacks, quick = max(stage.cycles for stage in stages), {}, set()
@@ -54,6 +57,7 @@ def control_flow(stages: Sequence[Stage], *, falls_through: bool) -> FlowControl
             memory_depth(depths[stream.name]),
             slack=slacks.get(stream.name, 0),
             falls_through=stream.name in quick,
+            distant=deep and depths[stream.name] > _SHALLOW_WORDS,
         )
         for stage in stages
         for stream in stage.outputs.values()

@@ -1,5 +1,6 @@
 // out[i] = first[i] * 2**FIRST_SHIFT + second[i], or with MULTIPLIES their product. Exact.
-// Latency 2, interval 1. A word is taken from both streams in the same cycle.
+// Latency 2, or 5 for a product IN_PIECES, with a cycle for each adder that joins them. Interval 1.
+// A word is taken from both streams in the same cycle.
 `default_nettype none
 
 module tde_combine #(
@@ -10,6 +11,7 @@ module tde_combine #(
     parameter bit SECOND_SIGNED = 1,
     parameter int OUT_BITS      = 11,
     parameter bit MULTIPLIES    = 0,
+    parameter bit IN_PIECES     = 0,
     parameter int FIRST_SHIFT   = 0
 ) (
     input  wire                          clk,
@@ -38,7 +40,7 @@ module tde_combine #(
   assign first_ready  = advance && second_valid;
   assign second_ready = advance && first_valid;
 
-  tde_valid_delay #(.CYCLES(2)) u_valid (
+  tde_valid_delay #(.CYCLES(MULTIPLIES && IN_PIECES ? 5 : 2)) u_valid (
       .clk(clk), .rst_n(rst_n), .enable(advance),
       .in_valid(first_valid && second_valid), .out_valid(out_valid)
   );
@@ -46,7 +48,11 @@ module tde_combine #(
   for (genvar i = 0; i < ITEMS; i++) begin : g_item
     wire signed [ABits-1:0] a = ABits'(first_data[i*FIRST_BITS+:FIRST_BITS]);
     wire signed [BBits-1:0] b = BBits'(second_data[i*SECOND_BITS+:SECOND_BITS]);
-    if (MULTIPLIES) begin : g_product
+    if (MULTIPLIES && IN_PIECES) begin : g_pieces
+      tde_product #(.A_BITS(ABits), .B_BITS(BBits), .Y_BITS(OUT_BITS), .CYCLES(5)) u_multiply (
+          .clk(clk), .enable(advance), .a(a), .b(b), .c('0), .y(out_data[i*OUT_BITS+:OUT_BITS])
+      );
+    end else if (MULTIPLIES) begin : g_product
       tde_multiply #(.A_BITS(ABits), .B_BITS(BBits), .PRODUCT_BITS(OUT_BITS)) u_multiply (
           .clk(clk), .enable(advance), .a(a), .b(b), .product(out_data[i*OUT_BITS+:OUT_BITS])
       );

@@ -3,6 +3,7 @@
 //
 // With SLACK, every valid word is stored, and in_ready says that SLACK more will fit.
 // With FALLS_THROUGH it is in LUTs and has no output register; while it is empty, the latency is 0.
+// DISTANT adds a second output register and a cycle, as a block RAM's own is slow.
 `default_nettype none
 
 module tde_fifo #(
@@ -10,6 +11,7 @@ module tde_fifo #(
     parameter int DEPTH         = 4,
     parameter int SLACK         = 0,
     parameter bit FALLS_THROUGH = 0,
+    parameter bit DISTANT       = 0,
     parameter bit IN_BLOCK      = DEPTH > 256
 ) (
     input  wire              clk,
@@ -39,18 +41,30 @@ module tde_fifo #(
 
   if (FALLS_THROUGH) begin : g_output
     (* ram_style = "distributed" *) logic [WIDTH-1:0] words[0:DEPTH-1];
-    wire unused_parameter = IN_BLOCK;
+    wire unused_parameters = &{IN_BLOCK, DISTANT};
     assign pop       = out_valid && out_ready;
     assign out_valid = holds_words || in_valid;
     assign out_data  = holds_words ? words[read_at] : in_data;
     always_ff @(posedge clk) if (push) words[write_at] <= in_data;
   end else begin : g_output
-    assign pop = holds_words && (!out_valid || out_ready);
-    always_ff @(posedge clk) out_valid <= rst_n && (pop || (out_valid && !out_ready));
+    logic [WIDTH-1:0] word;
+    logic valid, ready;
+    assign pop = holds_words && (!valid || ready);
+    always_ff @(posedge clk) valid <= rst_n && (pop || (valid && !ready));
     tde_ram #(.WIDTH(WIDTH), .DEPTH(DEPTH), .IN_BLOCK(IN_BLOCK)) u_words (
         .clk(clk), .write(push), .write_at(write_at), .in_data(in_data),
-        .read(pop), .read_at(read_at), .out_data(out_data)
+        .read(pop), .read_at(read_at), .out_data(word)
     );
+    if (DISTANT) begin : g_distant
+      tde_slice #(.WIDTH(WIDTH), .BACKWARD(0), .FORWARD(1)) u_slice (
+          .clk(clk), .rst_n(rst_n), .in_valid(valid), .in_ready(ready), .in_data(word),
+          .out_valid(out_valid), .out_ready(out_ready), .out_data(out_data)
+      );
+    end else begin : g_near
+      assign out_valid = valid;
+      assign out_data  = word;
+      assign ready     = out_ready;
+    end
   end
 
   always_ff @(posedge clk) begin

@@ -8,8 +8,9 @@
 // ring may overwrite all below it. A tap's weight is the row's times the column's; with WEIGHT_BITS 0
 // every weight is 1. Entries are signed.
 //
-// An output leaves 3 cycles after its last tap came in, or 5 with weights. One tap is read in a
-// cycle, and frames overlap. in_data is [ITEMS][BITS]; out_data is [ITEMS][OUT_BITS].
+// An output leaves 4 cycles after its last tap came in, 2 more with weights, and 1 more if DEEP,
+// which puts a register after each memory. One tap is read in a cycle, and frames overlap.
+// in_data is [ITEMS][BITS]; out_data is [ITEMS][OUT_BITS].
 // With a GROUP, the reads pass a tde_valve whose `room` is out_ready, and every valid word leaves.
 `default_nettype none
 
@@ -32,6 +33,7 @@ module tde_gather #(
     parameter int WEIGHT_BITS = 6,
     parameter int OUT_BITS    = 12,
     parameter int RING_BITS   = 6,
+    parameter bit DEEP        = 0,
     parameter int GROUP       = 0,
     parameter int PERIOD      = 0,
     parameter bit IN_BLOCK    = 0    // the ring
@@ -47,6 +49,7 @@ module tde_gather #(
 );
   // Addresses count words since the reset and wrap. They are compared by the sign of a difference.
   localparam int AddressBits = $clog2(2 * IN_WORDS + 2 ** RING_BITS + 2 ** ENTRY_BITS) + 1;
+  localparam int Extra = DEEP ? 1 : 0, TapBits = 3 * ENTRY_BITS;
   localparam int TermBits = WEIGHT_BITS > 0 ? OUT_BITS : BITS;
 
   if (IN_WORDS < 1 || PASS_WORDS < 1 || ENTRY_BITS < 1 || RING_BITS < 1) begin : g_check
@@ -55,19 +58,23 @@ module tde_gather #(
     $error("WEIGHT_BITS must be a width, or 0 if every weight is 1");
   end
 
-  logic [AddressBits-1:0] written, frame_start, pass_start, pass_base, frame_base, address, oldest;
+  logic [AddressBits-1:0] written, frame_start, pass_start, pass_base, frame_base, word_base;
+  logic [AddressBits-1:0] floor_base, next_address, next_oldest, address, oldest;
+  logic [TapBits-1:0] row_entries, column_entries;
+  logic [ENTRY_BITS-1:0] word_entry;
+  logic signed [ENTRY_BITS:0] tap_offset, tap_floor;
   logic signed [ENTRY_BITS-1:0] row_offset, row_floor, column_offset, column_floor, word_offset;
   // verilator lint_off UNUSEDSIGNAL
   // The weights are not read if all are 1.
   logic signed [ENTRY_BITS-1:0] row_weight, column_weight;
   // verilator lint_on UNUSEDSIGNAL
   logic last_column_tap, last_row_tap, last_word, last_pass, last_column, last_row;
-  logic planned, terms_valid, fetch, advance;
+  logic looked_up, planned, arrived, terms_valid, fetch, advance;
 
-  logic [ITEMS*BITS-1:0] fetched;
+  logic [ITEMS*BITS-1:0] stored, fetched;
   logic [ITEMS*TermBits-1:0] terms;
 
-  // The loops run two taps ahead of the reads: `plan` moves them on, and `fetch` reads a tap.
+  // The loops run several taps ahead of the reads: `plan` moves them on, and `fetch` reads a tap.
   wire plan = !planned || fetch;
   wire next_row_tap = plan && last_column_tap;
   wire next_word = next_row_tap && last_row_tap;
@@ -76,46 +83,59 @@ module tde_gather #(
   wire next_row = next_column && last_column;
   wire store = in_valid && in_ready;
 
-  assign in_ready = $signed(written - oldest - AddressBits'(2 ** RING_BITS)) < 0;
-
   tde_fetch #(.GROUP(GROUP), .PERIOD(PERIOD)) u_fetch (
-      .clk(clk), .rst_n(rst_n), .wanted(planned && $signed(address - written) < 0),
+      .clk(clk), .rst_n(rst_n), .wanted(planned && arrived),
       .out_valid(out_valid), .out_ready(out_ready), .fetch(fetch), .advance(advance)
   );
   tde_taps #(.FILE(COLUMNS), .WIDTH(3 * ENTRY_BITS), .OUTPUTS(OUT_COLUMNS), .TAPS(COLUMN_TAPS))
   u_columns (
       .clk(clk), .rst_n(rst_n), .enable(plan), .next_tap(plan), .next_output(next_column),
-      .last_tap(last_column_tap), .last_output(last_column),
-      .data({column_weight, column_floor, column_offset})
+      .last_tap(last_column_tap), .last_output(last_column), .data(column_entries)
   );
   tde_taps #(.FILE(ROWS), .WIDTH(3 * ENTRY_BITS), .OUTPUTS(OUT_ROWS), .TAPS(ROW_TAPS)) u_rows (
       .clk(clk), .rst_n(rst_n), .enable(plan), .next_tap(next_row_tap), .next_output(next_row),
-      .last_tap(last_row_tap), .last_output(last_row), .data({row_weight, row_floor, row_offset})
+      .last_tap(last_row_tap), .last_output(last_row), .data(row_entries)
   );
   tde_table #(.FILE(WORDS), .WIDTH(ENTRY_BITS), .DEPTH(OUT_WORDS)) u_words (
-      .clk(clk), .rst_n(rst_n), .enable(plan), .valid(next_word), .data(word_offset)
+      .clk(clk), .rst_n(rst_n), .enable(plan), .valid(next_word), .data(word_entry)
+  );
+  tde_delay #(.WIDTH(2 * TapBits + ENTRY_BITS), .CYCLES(Extra)) u_entries (
+      .clk(clk), .enable(plan), .in_data({row_entries, column_entries, word_entry}),
+      .out_data({
+        row_weight, row_floor, row_offset, column_weight, column_floor, column_offset, word_offset
+      })
+  );
+  tde_delay #(.WIDTH(2 * AddressBits), .CYCLES(1 + Extra), .KEPT(DEEP)) u_bases (
+      .clk(clk), .enable(plan),
+      .in_data({frame_start, frame_start + pass_start}), .out_data({frame_base, pass_base})
   );
   tde_last #(.COUNT(OUT_WORDS)) u_word (
       .clk(clk), .rst_n(rst_n), .step(next_word), .last(last_word)
   );
   tde_last #(.COUNT(PASSES)) u_pass (.clk(clk), .rst_n(rst_n), .step(next_pass), .last(last_pass));
 
-  logic looked_up;
-  tde_valid_delay #(.CYCLES(1)) u_looked_up (
+  tde_valid_delay #(.CYCLES(3 + Extra)) u_looked_up (
       .clk(clk), .rst_n(rst_n), .enable(1'b1), .in_valid(1'b1), .out_valid(looked_up)
   );
 
   tde_ram #(.WIDTH(ITEMS * BITS), .DEPTH(2 ** RING_BITS), .IN_BLOCK(IN_BLOCK)) u_ring (
       .clk(clk), .write(store), .write_at(written[RING_BITS-1:0]), .in_data(in_data),
-      .read(advance), .read_at(address[RING_BITS-1:0]), .out_data(fetched)
+      .read(advance), .read_at(address[RING_BITS-1:0]), .out_data(stored)
+  );
+  tde_delay #(.WIDTH(ITEMS * BITS), .CYCLES(Extra)) u_fetched (
+      .clk(clk), .enable(advance), .in_data(stored), .out_data(fetched)
   );
 
   always_ff @(posedge clk) begin
+    arrived <= plan ? $signed(next_address - written) < 0 : $signed(address - written) < 0;
     if (plan) begin
-      frame_base <= frame_start;
-      pass_base <= frame_start + pass_start;
-      address <= pass_base + AddressBits'(row_offset) + AddressBits'(column_offset) +
-          AddressBits'(word_offset);
+      word_base    <= pass_base + AddressBits'(word_offset);
+      floor_base   <= frame_base;
+      tap_offset   <= row_offset + column_offset;
+      tap_floor    <= row_floor + column_floor;
+      next_address <= word_base + AddressBits'(tap_offset);
+      next_oldest  <= floor_base + AddressBits'(tap_floor);
+      address      <= next_address;
     end
     if (!rst_n) begin
       written     <= '0;
@@ -123,23 +143,27 @@ module tde_gather #(
       pass_start  <= '0;
       oldest      <= '0;
       planned     <= 1'b0;
+      in_ready    <= 1'b1;
     end else begin
-      planned <= looked_up;
+      planned  <= looked_up;
+      // in_ready is a register and so a cycle late; it falls while one slot is still free.
+      in_ready <= $signed(written - oldest - AddressBits'(2 ** RING_BITS - 1)) < 0;
       if (store) written <= written + 1'b1;
       if (next_pass) pass_start <= last_pass ? '0 : pass_start + AddressBits'(PASS_WORDS);
       if (next_row && last_row) frame_start <= frame_start + AddressBits'(IN_WORDS);
-      if (plan && looked_up) begin
-        oldest <= frame_base + AddressBits'(row_floor) + AddressBits'(column_floor);
-      end
+      if (plan && looked_up) oldest <= next_oldest;
     end
   end
 
   if (WEIGHT_BITS > 0) begin : g_weighted
     logic signed [WEIGHT_BITS-1:0] planned_weight, weight;
-    always_ff @(posedge clk) begin
-      if (plan) planned_weight <= WEIGHT_BITS'(row_weight * column_weight);
-      if (advance) weight <= planned_weight;
-    end
+    tde_delay #(.WIDTH(WEIGHT_BITS), .CYCLES(3)) u_planned_weight (
+        .clk(clk), .enable(plan),
+        .in_data(WEIGHT_BITS'(row_weight * column_weight)), .out_data(planned_weight)
+    );
+    tde_delay #(.WIDTH(WEIGHT_BITS), .CYCLES(1 + Extra)) u_weight (
+        .clk(clk), .enable(advance), .in_data(planned_weight), .out_data(weight)
+    );
     for (genvar i = 0; i < ITEMS; i++) begin : g_item
       wire [BITS-1:0] x = fetched[i*BITS+:BITS];
       tde_multiply #(.A_BITS(BITS + 1), .B_BITS(WEIGHT_BITS), .PRODUCT_BITS(TermBits)) u_multiply (
@@ -151,7 +175,7 @@ module tde_gather #(
     assign terms = fetched;
   end
 
-  tde_valid_delay #(.CYCLES(WEIGHT_BITS > 0 ? 3 : 1)) u_valid (
+  tde_valid_delay #(.CYCLES(Extra + (WEIGHT_BITS > 0 ? 3 : 1))) u_valid (
       .clk(clk), .rst_n(rst_n), .enable(advance), .in_valid(fetch), .out_valid(terms_valid)
   );
   tde_reduce #(

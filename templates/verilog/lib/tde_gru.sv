@@ -73,7 +73,8 @@ module tde_gru #(
       .PAIR_LANES(PAIR_LANES), .PAIR_OUTPUTS(PAIR_OUTPUTS),
       .IN_LUTS(IN_LUTS), .IN_BLOCK(IN_BLOCK), .DISTANT(DISTANT), .PASSES(PASSES), .LENGTH(LENGTH),
       .SUMS_DEPTH(SUMS_DEPTH), .SUMS_SLACK(SUMS_SLACK), .DEEP(DEEP),
-      .CELL_BITS(CellBits), .OLD_CYCLES(18), .NEW_CYCLES(21), .STATE_CYCLES(22)
+      .CELL_BITS(CellBits), .OLD_CYCLES(DEEP ? 27 : 18), .NEW_CYCLES(DEEP ? 31 : 21),
+      .STATE_CYCLES(DEEP ? 32 : 22)
   ) u_loop (
       .clk(clk), .rst_n(rst_n), .in_valid(in_valid), .in_ready(in_ready),
       .out_valid(out_valid), .out_ready(out_ready), .advance(advance), .sums(sums),
@@ -89,7 +90,7 @@ module tde_gru #(
         .BIAS_BITS(BIAS_BITS), .RECALLED_BITS(RECALLED_BITS), .GATE_SHIFT(GATE_SHIFT),
         .GATE_BITS(GATE_BITS), .FRACTION_BITS(FRACTION_BITS), .STATE_BITS(IN_BITS),
         .INPUT_BITS(SIGMOID_INPUT_BITS), .SEGMENT_BITS(SIGMOID_SEGMENT_BITS),
-        .STEP_BITS(SIGMOID_STEP_BITS), .RISE_BITS(SIGMOID_RISE_BITS)
+        .STEP_BITS(SIGMOID_STEP_BITS), .RISE_BITS(SIGMOID_RISE_BITS), .DEEP(DEEP)
     ) u_cell (
         .clk(clk), .enable(advance), .terms(in_data[lane*3*TERM_BITS+:3*TERM_BITS]),
         .sums(sums[lane*OUTPUTS*OUT_BITS+:3*OUT_BITS]), .bias(bias),

@@ -2,7 +2,7 @@
 // equations.
 //
 // Words run by step, pass and unit. A time step of a pass takes FOLDS * STEPS cycles, and its next
-// one can start the dot's latency + 23 cycles later, or + 25 if DEEP.
+// one can start the dot's latency + 23 cycles later, or + 36 if DEEP.
 // in_data is [LANES][i, f, g, o][TERM_BITS]; out_data is [LANES][IN_BITS].
 `default_nettype none
 
@@ -68,7 +68,8 @@ module tde_lstm #(
       .PAIR_LANES(PAIR_LANES), .PAIR_OUTPUTS(PAIR_OUTPUTS),
       .IN_LUTS(IN_LUTS), .IN_BLOCK(IN_BLOCK), .DISTANT(DISTANT), .PASSES(PASSES), .LENGTH(LENGTH),
       .SUMS_DEPTH(SUMS_DEPTH), .SUMS_SLACK(SUMS_SLACK), .DEEP(DEEP),
-      .CELL_BITS(CellBits), .OLD_CYCLES(8), .NEW_CYCLES(11), .STATE_CYCLES(21)
+      .CELL_BITS(CellBits), .OLD_CYCLES(DEEP ? 12 : 8), .NEW_CYCLES(DEEP ? 16 : 11),
+      .STATE_CYCLES(DEEP ? 32 : 21)
   ) u_loop (
       .clk(clk), .rst_n(rst_n), .in_valid(in_valid), .in_ready(in_ready),
       .out_valid(out_valid), .out_ready(out_ready), .advance(advance), .sums(sums),
@@ -81,7 +82,7 @@ module tde_lstm #(
         .GATE_SHIFT(GATE_SHIFT), .GATE_BITS(GATE_BITS), .GATE_FRACTION_BITS(GATE_FRACTION_BITS),
         .FRACTION_BITS(FRACTION_BITS), .CELL_BITS(CellBits), .STATE_BITS(IN_BITS),
         .INPUT_BITS(SIGMOID_INPUT_BITS), .SEGMENT_BITS(SIGMOID_SEGMENT_BITS),
-        .STEP_BITS(SIGMOID_STEP_BITS), .RISE_BITS(SIGMOID_RISE_BITS)
+        .STEP_BITS(SIGMOID_STEP_BITS), .RISE_BITS(SIGMOID_RISE_BITS), .DEEP(DEEP)
     ) u_cell (
         .clk(clk), .enable(advance),
         .terms(in_data[lane*4*TERM_BITS+:4*TERM_BITS]), .sums(sums[lane*4*OUT_BITS+:4*OUT_BITS]),

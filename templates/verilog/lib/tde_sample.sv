@@ -5,7 +5,7 @@
 //
 // A frame is VECTORS runs, by position and pass, of FOLDS times TURNS words. With several TURNS,
 // each word of a fold serves other members.
-// IN_LANES is 1 where the trunk ends, and otherwise LANES. Latency 11, interval 1.
+// IN_LANES is 1 where the trunk ends, and otherwise LANES. Latency 11, or 13 if DEEP. Interval 1.
 // in_data is [IN_LANES][ITEMS][variance, mean]; out_data is [LANES][ITEMS][OUT_BITS].
 `default_nettype none
 
@@ -26,6 +26,7 @@ module tde_sample #(
     parameter int SHIFT             = 1,
     parameter int OUT_BITS          = 19,
     parameter int KEY               = 1,
+    parameter bit DEEP              = 0,
     parameter int ROOT_INPUT_BITS   = 16,
     parameter int ROOT_SEGMENT_BITS = 3,
     parameter int ROOT_STEP_BITS    = 0,
@@ -50,6 +51,7 @@ module tde_sample #(
   localparam int VectorStep = ITEMS + (LANES - 1) * Channels;
   localparam int Left = SHIFT < 0 ? -SHIFT : 0, Right = SHIFT > 0 ? SHIFT : 0;
   localparam int ProductBits = DEVIATION_BITS + NoiseBits;
+  localparam int Extra = DEEP ? 2 : 0;
   localparam int SumBits = OUT_BITS + ProductBits + Right;
 
   if (LANES < 1 || ITEMS < 1 || MEAN_BITS < 1 || OUT_BITS < 1) begin : g_check
@@ -67,7 +69,7 @@ module tde_sample #(
   wire takes = in_valid && in_ready;
   wire ends_vector = takes && last_turn && last_fold;
 
-  tde_valid_delay #(.CYCLES(11)) u_valid (
+  tde_valid_delay #(.CYCLES(11 + Extra)) u_valid (
       .clk(clk), .rst_n(rst_n), .enable(in_ready), .in_valid(in_valid), .out_valid(out_valid)
   );
   tde_last #(.COUNT(TURNS)) u_turn (.clk(clk), .rst_n(rst_n), .step(takes), .last(last_turn));
@@ -93,12 +95,12 @@ module tde_sample #(
     tde_curve #(
         .BASES(ROOT_BASES), .RISES(ROOT_RISES), .X_BITS(VARIANCE_BITS), .Y_BITS(DEVIATION_BITS),
         .INPUT_BITS(ROOT_INPUT_BITS), .SEGMENT_BITS(ROOT_SEGMENT_BITS),
-        .STEP_BITS(ROOT_STEP_BITS), .RISE_BITS(ROOT_RISE_BITS)
+        .STEP_BITS(ROOT_STEP_BITS), .RISE_BITS(ROOT_RISE_BITS), .CYCLES(DEEP ? 10 : 6)
     ) u_root (.clk(clk), .enable(in_ready), .x(in_data[i*PairBits+:VARIANCE_BITS]), .y(root));
-    tde_delay #(.WIDTH(DEVIATION_BITS), .CYCLES(2)) u_deviation (
+    tde_delay #(.WIDTH(DEVIATION_BITS), .CYCLES(2 - Extra)) u_deviation (
         .clk(clk), .enable(in_ready), .in_data(root), .out_data(deviation)
     );
-    tde_delay #(.WIDTH(MEAN_BITS), .CYCLES(10)) u_mean (
+    tde_delay #(.WIDTH(MEAN_BITS), .CYCLES(10 + Extra), .ENDS_IN_FF(DEEP)) u_mean (
         .clk(clk), .enable(in_ready), .in_data(in_data[i*PairBits+VARIANCE_BITS+:MEAN_BITS]),
         .out_data(mean)
     );
@@ -113,11 +115,14 @@ module tde_sample #(
     wire signed [MEAN_BITS:0] mean = {MEAN_SIGNED && code[MEAN_BITS-1], code};
     // verilator lint_on UNUSEDSIGNAL
     logic [KeyBits-1:0] word;
-    logic signed [NoiseBits-1:0] noise;
+    logic signed [NoiseBits-1:0] drawn, noise;
     logic signed [ProductBits-1:0] product;
 
     tde_gaussian #(.QUANTILES(QUANTILES)) u_noise (
-        .clk(clk), .enable(in_ready), .word(word), .value(noise)
+        .clk(clk), .enable(in_ready), .word(word), .value(drawn)
+    );
+    tde_delay #(.WIDTH(NoiseBits), .CYCLES(Extra)) u_late_noise (
+        .clk(clk), .enable(in_ready), .in_data(drawn), .out_data(noise)
     );
     tde_multiply #(
         .A_BITS(DEVIATION_BITS + 1), .B_BITS(NoiseBits), .PRODUCT_BITS(ProductBits)

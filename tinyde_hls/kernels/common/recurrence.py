@@ -30,7 +30,7 @@ class LoopUnit(Products, kw_only=True):
     gate_bits: int = GATE.range.bits
     sums_depth: int
     sums_slack: int
-    deep: bool  # the FIFO of the dot's sums has an output register
+    deep: bool  # more registers, for a fast clock
     handshake = Handshake.JOINING
 
     @property
@@ -41,6 +41,10 @@ class LoopUnit(Products, kw_only=True):
     @property
     def drain_cycles(self) -> int:
         return self.cell_cycles
+
+    @property
+    def curve_cycles(self) -> int:
+        return 10 if self.deep else 6
 
     @property
     def _sums(self) -> Fifo:
