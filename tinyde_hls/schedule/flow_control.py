@@ -33,7 +33,9 @@ def control_flow(stages: Sequence[Stage], *, falls_through: bool, deep: bool) ->
     ends = {chain.end.name for chain in chains}
     depths = burst_depths(stages, free)
     queued = {*depths, *(n for n in ends if not isinstance(readers[n].kernel, LineBuffer))}
-    delays = {n: s.latency for n, s in place_slices(stages, free=free, queued=queued).items()}
+    delays = {
+        n: s.latency for n, s in place_slices(stages, free=free, queued=queued, deep=deep).items()
+    }
     slowest = Fifo(1, 2, distant=deep)
     depths.update(branch_depths(stages, queued, delays, fifo_cycles=slowest.latency))
 
@@ -67,5 +69,5 @@ def control_flow(stages: Sequence[Stage], *, falls_through: bool, deep: bool) ->
         stages=tuple(replace(stage, kernel=kernels[stage.name]) for stage in stages),
         runs=tuple(chain.run for chain in chains),
         fifos=fifos,
-        slices=place_slices(stages, free=free, queued=fifos),
+        slices=place_slices(stages, free=free, queued=fifos, deep=deep),
     )

@@ -8,9 +8,12 @@ from tinyde_hls.schedule.records import Stage
 
 
 def place_slices(
-    stages: Sequence[Stage], *, free: Collection[str], queued: Collection[str]
+    stages: Sequence[Stage], *, free: Collection[str], queued: Collection[str], deep: bool
 ) -> dict[str, Slice]:
-    """By stream. The ``free`` streams are always ready, and the ``queued`` ones have a FIFO."""
+    """By stream. The ``free`` streams are always ready, and the ``queued`` ones have a FIFO.
+
+    In a ``deep`` design, a slice after a stage with no registers cuts both ways.
+    """
 
     def passes_ready(stage: Stage) -> bool:
         is_free = all(stream.name in free for stream in stage.outputs.values())
@@ -24,7 +27,8 @@ def place_slices(
         for stream in reader.inputs.values():
             if (writer := writers.get(stream.name)) and stream.name not in queued:
                 backward = passes_ready(writer) and (joins or passes_ready(reader))
-                forward = writer.kernel.latency == 0 and (joins or reader.kernel.latency == 0)
+                goes_on = joins or reader.kernel.latency == 0 or (deep and backward)
+                forward = writer.kernel.latency == 0 and goes_on
                 if backward or forward:
                     width = stream.flow.bits
                     slices[stream.name] = Slice(width=width, backward=backward, forward=forward)

@@ -115,7 +115,7 @@ module tde_gather #(
   tde_last #(.COUNT(PASSES)) u_pass (.clk(clk), .rst_n(rst_n), .step(next_pass), .last(last_pass));
 
   tde_valid_delay #(.CYCLES(3 + Extra)) u_looked_up (
-      .clk(clk), .rst_n(rst_n), .enable(1'b1), .in_valid(1'b1), .out_valid(looked_up)
+      .clk(clk), .rst_n(rst_n), .enable(!planned), .in_valid(1'b1), .out_valid(looked_up)
   );
 
   tde_ram #(.WIDTH(ITEMS * BITS), .DEPTH(2 ** RING_BITS), .IN_BLOCK(IN_BLOCK)) u_ring (

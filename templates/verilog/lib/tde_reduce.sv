@@ -47,26 +47,34 @@ module tde_reduce #(
     wire [OUT_BITS-1:0] so_far = earlier[item*OUT_BITS+:OUT_BITS];
     wire signed [OUT_BITS:0] a = {SIGNED && newest[OUT_BITS-1], newest};
     wire signed [OUT_BITS:0] b = {SIGNED && so_far[OUT_BITS-1], so_far};
+    wire is_less = 1'((a - b) >> OUT_BITS);  // quicker than a signed `<`
     wire restart = STEPS == 1 || first_step;
     // a + b, or a alone on a restart. Written as a subtraction, it makes synthesis wire `a` to the
     // carry chain's direct input, and merge the restart's gating of b into the adder's LUTs.
     wire [OUT_BITS+1:0] doubled_sum = {a, 1'b0} - {~b | {(OUT_BITS + 1) {restart}}, 1'b1};
     assign updated[item*OUT_BITS+:OUT_BITS] =
-        Adds ? OUT_BITS'(doubled_sum >> 1) : OUT_BITS'(restart || (a < b) == Least ? a : b);
+        Adds ? OUT_BITS'(doubled_sum >> 1) : OUT_BITS'(restart || is_less == Least ? a : b);
   end
 
   tde_valid_delay #(.CYCLES(TREE_CYCLES)) u_valid (
       .clk(clk), .rst_n(rst_n), .enable(enable), .in_valid(in_valid), .out_valid(tree_valid)
   );
 
-  if (FOLDS == 1) begin : g_one_fold
-    assign earlier = out_data;
+  // A fold's results come round again after FOLDS updates. They start and end in a register.
+  if (FOLDS < 4) begin : g_few_folds
+    tde_delay #(.WIDTH(ITEMS * OUT_BITS), .CYCLES(FOLDS - 1)) u_partial (
+        .clk(clk), .enable(update), .in_data(out_data), .out_data(earlier)
+    );
   end else begin : g_folds
-    (* ram_style = "distributed" *) logic [ITEMS*OUT_BITS-1:0] partial[0:FOLDS-1];
-    logic [$clog2(FOLDS)-1:0] fold;
-    tde_counter #(.COUNT(FOLDS)) u_fold (.clk(clk), .rst_n(rst_n), .step(update), .index(fold));
-    always_ff @(posedge clk) if (update) partial[fold] <= updated;
-    assign earlier = partial[fold];
+    (* ram_style = "distributed" *) logic [ITEMS*OUT_BITS-1:0] partial[0:FOLDS-3];
+    logic [$clog2(FOLDS-2)-1:0] at;
+    tde_counter #(.COUNT(FOLDS - 2)) u_at (.clk(clk), .rst_n(rst_n), .step(update), .index(at));
+    always_ff @(posedge clk) begin
+      if (update) begin
+        partial[at] <= out_data;
+        earlier     <= partial[at];
+      end
+    end
   end
 
   tde_last #(.COUNT(FOLDS)) u_folds (.clk(clk), .rst_n(rst_n), .step(update), .last(last_fold));

@@ -67,7 +67,9 @@ module tde_tree #(
           end else begin : g_pair
             wire signed [Bits:0] a = (Bits + 1)'(g_level[level-1].g_way[2*way].extended);
             wire signed [Bits:0] b = (Bits + 1)'(g_level[level-1].g_way[2*way+1].extended);
-            assign result = Bits'(Adds ? a + b : (a < b) == Least ? a : b);
+            // The sign of a difference is quicker than a signed `<`, which taps the carry chain twice.
+            wire is_less = 1'((a - b) >> Bits);
+            assign result = Bits'(Adds ? a + b : is_less == Least ? a : b);
           end
           tde_delay #(
               .WIDTH(Bits), .CYCLES(cycles_to(level) - cycles_to(level - 1)), .KEPT(IsSingle)

@@ -227,8 +227,9 @@ module tde_window #(
   tde_counter #(.COUNT(RING_WORDS)) u_write_at (
       .clk(clk), .rst_n(rst_n), .step(store), .index(write_at)
   );
+  // Its enable keeps synthesis from sharing this among all line buffers of a chip.
   tde_valid_delay #(.CYCLES(3)) u_waiting (
-      .clk(clk), .rst_n(rst_n), .enable(1'b1), .in_valid(1'b1), .out_valid(waiting)
+      .clk(clk), .rst_n(rst_n), .enable(!waiting), .in_valid(1'b1), .out_valid(waiting)
   );
   tde_valid_delay #(.CYCLES(2)) u_valid (
       .clk(clk), .rst_n(rst_n), .enable(advance), .in_valid(fetch), .out_valid(out_valid)
