@@ -29,6 +29,13 @@ def test_multiply_past_64_bits(bench, generator):
     )
 
 
+@pytest.mark.module("tde_multiply_piece")
+def test_multiply_piece(bench, generator):
+    a, b = operands(generator, Range.of_width(9, signed=True), Range.of_width(8, signed=True))
+    inputs = {"a": pack(a, 9), "b": pack(b, 8)}
+    bench.pipeline({}, inputs, {"product": pack(a * b, 17)}, latency=2)
+
+
 @pytest.mark.module("tde_multiply_packed")
 @pytest.mark.parametrize(
     ("xs", "ws", "bits", "signed"),

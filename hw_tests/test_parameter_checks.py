@@ -49,6 +49,7 @@ BAD_PARAMETERS = {
     "tde_multiply_luts": ["A_BITS=0", "B_BITS=1"],
     "tde_multiply_narrow": ["X_BITS=0", "X_BITS=3 W_BITS=3"],
     "tde_multiply_packed": ["XS=3", "PRODUCT_BITS=4"],
+    "tde_multiply_piece": ["A_BITS=0"],
     "tde_narrow": ["LANES=0"],
     "tde_pick": ["STRIDE=0", "TAIL=4"],
     "tde_pool": ["OUT_BITS=9"],

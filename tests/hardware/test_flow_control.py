@@ -57,7 +57,8 @@ def netlists(schedule, folder):
     """As written, when each cell's name has its stage's; and with the constants propagated."""
     write_verilog(schedule, folder)
     script = "hierarchy -top tinyde_top; proc -noopt; flatten; json -o 0; opt_expr -fine; json -o 1"
-    reading = "-f", "verilog -defer -sv", *(folder / "files.f").read_text().split()
+    sources = (folder / "files.f").read_text().split()
+    reading = "-f", "verilog -defer -sv -DTDE_INFER_DSPS", *sources
     toolchain.run([toolchain.require("yosys"), "-q", "-p", script, *reading], cwd=folder, what="")
     return [json.loads((folder / n).read_text())["modules"]["tinyde_top"] for n in "01"]
 

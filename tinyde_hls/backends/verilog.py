@@ -18,7 +18,15 @@ TILED_LIBRARY = TEMPLATES / "verilog" / "tiled"
 PROBE = "tde_probe.sv"  # for simulation only, so not in files.f
 _DEFINES = "tinyde_defines.sv"  # first in files.f
 _FAMILY_DEFINES = {
-    "ecp5": "`define TDE_SPLIT_PRODUCTS\n",
+    "ecp5": """\
+`define TDE_SPLIT_PRODUCTS
+// Define TDE_INFER_DSPS to synthesize this design for a part that has no MULT18X18D.
+`ifndef TDE_INFER_DSPS
+`ifdef SYNTHESIS
+`define TDE_MULT18X18D
+`endif
+`endif
+""",
     "xcup": """\
 // Define TDE_INFER_DSPS to synthesize this design for a part that has no DSP48E2.
 `ifndef TDE_INFER_DSPS

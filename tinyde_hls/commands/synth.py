@@ -99,7 +99,14 @@ def synth(folder: File, *, family: str | None = None, route: bool = True) -> Syn
     with tempfile.TemporaryDirectory() as scratch:
         netlist = Path(scratch, "netlist.json") if route and family == ECP5.name else None
         _log.info("Synthesizing for %s; this takes minutes", family)
-        mapped = yosys.map_design(sources, design.top, design.path / "rtl", family, netlist)
+        mapped = yosys.map_design(
+            sources,
+            design.top,
+            design.path / "rtl",
+            family,
+            netlist,
+            is_foreign=family != design.family,
+        )
         result = Synthesis(
             family=family,
             estimate=design.estimate,

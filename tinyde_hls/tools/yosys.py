@@ -9,11 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tinyde_hls.tools import toolchain
+from tinyde_hls.tools.block_registers import absorb_registers
 
 _COMMANDS = {
-    "xc7": "synth_xilinx -family xc7 -flatten -noiopad",
-    "xcup": "synth_xilinx -family xcup -flatten -noiopad",
-    "ecp5": "synth_ecp5",
+    "xc7": "synth_xilinx -family xc7 -flatten -noiopad -top {top}",
+    "xcup": "synth_xilinx -family xcup -flatten -noiopad -top {top}",
+    # By itself it counts 0.3 ns for a wire between two LUTs, and so puts too many in a row.
+    "ecp5": "synth_ecp5 -top {top} -run :map_luts; abc9 -W 1500; synth_ecp5 -run map_cells:",
 }
 _READ_DELAYS = "read_verilog -lib -specify -overwrite +/xilinx/cells_sim.v"
 # LUT RAM, shift registers and the ECP5's carry cells take LUTs too.
@@ -49,23 +51,34 @@ def synthesize(
 
 
 def map_design(
-    sources: Sequence[str], top: str, folder: Path, family: str, netlist: Path | None = None
+    sources: Sequence[str],
+    top: str,
+    folder: Path,
+    family: str,
+    netlist: Path | None = None,
+    *,
+    is_foreign: bool = False,
 ) -> Mapped:
-    """With the logic delay on xc7, the only family whose cells have delays in Yosys."""
+    """With the logic delay on xc7, the only family whose cells have delays in Yosys.
+
+    A design that ``is_foreign`` was made for another family, whose DSPs it must not instantiate.
+    """
     with tempfile.TemporaryDirectory() as scratch:
         # The sources go on the command line, as in the script their names could be commands.
-        script = f'{_COMMANDS[family]} -top {top}; tee -q -o "{scratch}/cells.json" stat -json'
+        script = _COMMANDS[family].format(top=top)
+        script += f'; tee -q -o "{scratch}/cells.json" stat -json'
         if netlist:
             script += f'; write_json "{scratch}/netlist.json"'
         if is_timed := family == "xc7":
             script += f'; {_READ_DELAYS}; tee -q -o "{scratch}/sta.txt" sta'
-        inferred = "" if family == "xcup" else " -DTDE_INFER_DSPS"  # no other has a DSP48E2
+        inferred = " -DTDE_INFER_DSPS" * is_foreign
         reading = ("-f", f"verilog -defer -sv{inferred}", *(f"./{source}" for source in sources))
         command = [toolchain.require("yosys"), "-q", "-p", script, *reading]
         toolchain.run(command, cwd=folder, what="Synthesis")
         cells = json.loads(Path(scratch, "cells.json").read_text())["design"]["num_cells_by_type"]
         if netlist:
             shutil.move(Path(scratch, "netlist.json"), netlist)
+            absorb_registers(netlist)
         timing = slowest_path(Path(scratch, "sta.txt").read_text()) if is_timed else ()
     return Mapped(count_resources(cells), cells.get("URAM288", 0), *timing)
 

@@ -22,21 +22,17 @@ module tde_multiply #(
     $error("A_BITS, B_BITS and PRODUCT_BITS must be at least 1");
   end
 
-  logic signed [A_BITS-1:0] a_held;
-  logic signed [B_BITS-1:0] b_held;
-
 `ifdef TDE_SPLIT_PRODUCTS
   localparam int WideBits = 18;
-  // `keep` stops synthesis from sharing these registers between multipliers with the same operand,
-  // so that each multiplier's can be placed beside it.
-  (* keep *) always_ff @(posedge clk) if (enable) {a_held, b_held} <= {a, b};
   wire unused_wide_bits = WIDE_BITS > 0;
 `else
   localparam int WideBits = WIDE_BITS;
-  always_ff @(posedge clk) if (enable) {a_held, b_held} <= {a, b};
 `endif
 
   if (WideBits == 0) begin : g_whole
+    logic signed [A_BITS-1:0] a_held;
+    logic signed [B_BITS-1:0] b_held;
+    always_ff @(posedge clk) if (enable) {a_held, b_held} <= {a, b};
     always_ff @(posedge clk) if (enable) product <= PRODUCT_BITS'(a_held * b_held);
   end else begin : g_split
     // The ports are signed, and all pieces but the top one are unsigned: they get 17 bits.
@@ -51,14 +47,16 @@ module tde_multiply #(
       localparam bit ATop = n % APieces == APieces - 1, BTop = n / APieces == BPieces - 1;
       localparam int ABits = ATop ? A_BITS - ALow : Step + 1, BBits = BTop ? B_BITS - BLow : Step + 1;
 
-      wire signed [ABits-1:0] x = a_held[ALow+:ABits] & {ABits{1'b1}} >> !ATop;
-      wire signed [BBits-1:0] y = b_held[BLow+:BBits] & {BBits{1'b1}} >> !BTop;
+      wire signed [ABits-1:0] x = a[ALow+:ABits] & {ABits{1'b1}} >> !ATop;
+      wire signed [BBits-1:0] y = b[BLow+:BBits] & {BBits{1'b1}} >> !BTop;
       logic signed [ABits+BBits-1:0] partial;
       logic [PRODUCT_BITS-1:0] sum;
       wire [PRODUCT_BITS-1:0] term =
           PRODUCT_BITS'((A_BITS + B_BITS + PRODUCT_BITS)'(partial) << ALow + BLow);
 
-      always_ff @(posedge clk) if (enable) partial <= x * y;
+      tde_multiply_piece #(.A_BITS(ABits), .B_BITS(BBits)) u_piece (
+          .clk(clk), .enable(enable), .a(x), .b(y), .product(partial)
+      );
       if (n == 0) begin : g_first
         assign sum = term;
       end else begin : g_next

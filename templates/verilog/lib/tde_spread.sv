@@ -26,7 +26,9 @@ module tde_spread #(
     output logic [            TOTAL_BITS-1:0] total
 );
   localparam int Bits = FRACTION_BITS + 1;
-  localparam int TermCycles = VARIANCE && CURVE_CYCLES > 5 ? 5 : CURVE_CYCLES;
+  // With cycles to spare, 1 - p gets a register before it travels to the multiplier.
+  localparam int EarlyCycles = VARIANCE && CURVE_CYCLES > 6 ? 1 : 0;
+  localparam int TermCycles = VARIANCE && CURVE_CYCLES > 5 ? 5 + EarlyCycles : CURVE_CYCLES;
   localparam logic [Bits-1:0] One = Bits'(1) << FRACTION_BITS;
 
   if (INPUT_BITS < Bits) begin : g_check
@@ -42,9 +44,12 @@ module tde_spread #(
 
     if (VARIANCE) begin : g_variance
       wire unused_curve = &{BASES, RISES, SEGMENT_BITS, STEP_BITS, RISE_BITS};
-      tde_fraction_product #(.FRACTION_BITS(FRACTION_BITS), .CYCLES(TermCycles)) u_variance (
-          .clk(clk), .enable(enable), .a(p), .b(One - p), .y(terms[i*Bits+:Bits])
+      logic [Bits-1:0] a, b;
+      tde_delay #(.WIDTH(2 * Bits), .CYCLES(EarlyCycles)) u_operands (
+          .clk(clk), .enable(enable), .in_data({p, One - p}), .out_data({a, b})
       );
+      tde_fraction_product #(.FRACTION_BITS(FRACTION_BITS), .CYCLES(TermCycles - EarlyCycles))
+      u_variance (.clk(clk), .enable(enable), .a(a), .b(b), .y(terms[i*Bits+:Bits]));
     end else begin : g_entropy
       tde_curve #(
           .BASES(BASES), .RISES(RISES), .X_BITS(Bits), .Y_BITS(Bits), .INPUT_BITS(INPUT_BITS),
