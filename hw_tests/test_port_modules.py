@@ -7,6 +7,7 @@ import pytest
 
 from tinyde_hls.hw_tests.words import draw, pack
 from tinyde_hls.ir.formats import Range
+from tinyde_hls.ir.int_graph import Reject
 from tinyde_hls.kernels.receive import Receive
 from tinyde_hls.kernels.send import Send
 from tinyde_hls.kernels.slots import Slots
@@ -66,6 +67,26 @@ def test_send_ends_each_result_with_its_status(bench, generator):
             "out_data": pack(np.column_stack([x, 2 * bad]), bits),
             "out_last": ([0] * beats + [1]) * frames,
         },
+        frames=frames,
+    )
+
+
+@pytest.mark.module("tde_send")
+def test_send_puts_the_status_into_the_only_beat(bench, generator):
+    frames, threshold = 24, 7
+    x = draw(generator, Range(0, 7), (frames, 4))
+    x[:2, 1:3] = [3, 4], [4, 4]
+    bad = np.arange(frames) // 2 % 4
+    reject = (x[:, 1:3].sum(axis=1) > threshold) | bad >> 1
+    kernel = Send(128, 1, first_score=1, scores=2, sum_bits=4, one_beat=True)
+    bench.streams(
+        kernel,
+        {"in_data": pack(x, 32, 4), "bad_data": pack(bad, 2)},
+        {
+            "out_data": pack(np.column_stack([x[:, :3], 2 * bad + reject]), 32, 4),
+            "out_last": [1] * frames,
+        },
+        tables=kernel.tables(Reject("entropy", threshold, 0.9)),
         frames=frames,
     )
 

@@ -63,6 +63,7 @@ class Flag(StrEnum):
     KL_WEIGHT = auto()
     L1 = auto()
     LANES = auto()
+    LATENCY = auto()
     LAYER_BITS = auto()
     MEMBERS = "--M"
     MODE = auto()
@@ -78,6 +79,7 @@ class Flag(StrEnum):
     RECIPE = auto()
     REJECT_ON = auto()
     RELOADABLE = auto()
+    SCORES = auto()
     ROUNDS = auto()
     RTL = auto()
     SEED = auto()

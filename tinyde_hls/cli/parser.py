@@ -134,12 +134,14 @@ def _generate(parser: argparse.ArgumentParser) -> None:
     styles = "unrolled makes each weight a constant, and tiled keeps them in DRAM; default: folded"
     add("--style", choices=("folded", "unrolled", "tiled"), help=f"{styles}, if that fits")
     add("--interval", type=int, metavar="CYCLES", help="the most cycles between inputs")
+    add("--latency", type=int, metavar="CYCLES", help="the most from an input to its result")
     devices = "pynq-z2, kv260, zcu104, ecp5-85k, or a budget such as xc7,lut=9000,dsp=40,bram18=50"
     add("--device", metavar="NAME", help=f"the fastest design that fits {devices}")
     add("--clock", type=float, metavar="MHZ", help="to pipeline for, and for the constraints")
     add("--part", metavar="PART", help="the AMD part for Vitis and Vivado, as in xc7a100tcsg324-1")
     add("--name", metavar="NAME", help="the prefix of all modules, symbols and memory files")
     add("--outputs", choices=("summary", "all"), help="all adds each member's raw output")
+    add("--scores", nargs="+", metavar="NAME", help="build only these, such as entropy")
     add("--coverage", type=float, metavar="SHARE", help="flag all but this share of inputs")
     add("--reject-on", metavar="SCORE", help="default: entropy, or variance in regression")
     add("--seed", type=int, metavar="N", help="of a Bayesian model's noise; default: its own")

@@ -1,7 +1,8 @@
 """``tinyde-hls compare``."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from tinyde_hls.design.description import width_span
 from tinyde_hls.design.folder import DAMAGE, read_description
 from tinyde_hls.design.replacing import REPORT, SYNTHESIS
 from tinyde_hls.errors import InputError
+from tinyde_hls.ir.outputs import qualified
 from tinyde_hls.reporting import metrics
 from tinyde_hls.reporting.comparison import telling_score
 from tinyde_hls.reporting.designs import Comparison, Entry
@@ -57,7 +59,7 @@ def compare(
         _check_same_data(paths, reports)
         areas = [s["usage"] for s in syntheses] if is_measured else None
         areas = areas or [description["estimate"] for description in descriptions]
-        entries = tuple(map(_entry, paths, descriptions, reports, areas))
+        entries = tuple(map(partial(_entry, every=reports), paths, descriptions, reports, areas))
     except DAMAGE as error:
         raise InputError(
             f"A {REPORT} or {SYNTHESIS} is damaged ({type(error).__name__}: {error}). "
@@ -71,8 +73,8 @@ def compare(
     )
     result = Comparison(entries, source, tuple(regressions), page)
     text = render_page("Designs compared", f"The baseline is {paths[0]}.", result.sections())
-    with writing(page) as partial:
-        partial.write_text(text, encoding="utf-8", errors="replace")
+    with writing(page) as file:
+        file.write_text(text, encoding="utf-8", errors="replace")
     return result
 
 
@@ -112,7 +114,12 @@ def _check_same_data(paths: list[Path], reports: list[dict[str, Any]]) -> None:
 
 
 def _entry(
-    folder: Path, facts: dict[str, Any], report: dict[str, Any], area: dict[str, int]
+    folder: Path,
+    facts: dict[str, Any],
+    report: dict[str, Any],
+    area: dict[str, int],
+    *,
+    every: Sequence[dict[str, Any]],
 ) -> Entry:
     settings = {
         "Members": facts["members"],
@@ -120,22 +127,37 @@ def _entry(
         "Lanes": facts["lanes"],
         "Style": facts["style"],
         "Family": facts["family"],
+        "Scores": ", ".join(_scores(report)),
         "Verdict": report.get("verdict", {"level": "n/a"})["level"],  # early reports have none
     }
+    if all(_scores(other) == _scores(report) for other in every):
+        del settings["Scores"]
     quality = {name: _number(figure["fixed_point"]) for name, figure in report["quality"].items()}
     cost = {**area, "interval": facts["interval_cycles"], "latency": facts["latency_cycles"]}
     return Entry(
         str(folder),
         {name: str(value) for name, value in settings.items()},
-        quality | {"auroc": _mean_auroc(report, facts["members"])},
+        quality | {"auroc": _mean_auroc(report, facts["members"], every)},
         {name: int(count) for name, count in cost.items()},
     )
 
 
-def _mean_auroc(report: dict[str, Any], members: int) -> float | None:
+def _scores(report: dict[str, Any]) -> list[str]:
+    parts = report.get("parts") or {"": report}
+    return [qualified(name, score) for name, part in parts.items() for score in part["scores"]]
+
+
+def _mean_auroc(
+    report: dict[str, Any], members: int, every: Sequence[dict[str, Any]]
+) -> float | None:
+    """By a score that ``every`` design builds, as two scores' AUROCs do not compare."""
     if parts := report.get("parts"):
-        return metrics.mean_of([_mean_auroc(part, members) for part in parts.values()])
-    score = telling_score(report["task"], members)
+        others = {name: [o["parts"][name] for o in every if name in o["parts"]] for name in parts}
+        return metrics.mean_of([_mean_auroc(parts[n], members, others[n]) for n in parts])
+    usual = telling_score(report["task"], members), *report["scores"]
+    score = next((name for name in usual if all(name in one["scores"] for one in every)), None)
+    if score is None:
+        return None
     sets = (report["foreign"] or report["shifts"]).values()
     return metrics.mean_of([_number(found["auroc"][score]["fixed_point"]) for found in sets])
 

@@ -29,6 +29,7 @@ from tinyde_hls.ir.counts import member_copies
 from tinyde_hls.ir.host import encode
 from tinyde_hls.ir.int_graph import IntGraph
 from tinyde_hls.ir.model import Model
+from tinyde_hls.ir.scores import wanted_scores, with_scores
 from tinyde_hls.model_io.checkpoint import calibration_sample, write_checkpoint
 from tinyde_hls.model_io.load import load_model
 from tinyde_hls.model_io.options import ModelOptions
@@ -37,9 +38,10 @@ from tinyde_hls.nn.norm import check_member_count
 from tinyde_hls.passes.pipeline import prepare
 from tinyde_hls.quantize.rejection import check_coverage, with_reject
 from tinyde_hls.quantize.widths import check_bits
+from tinyde_hls.reporting.comparison import SCORES
 from tinyde_hls.reporting.limits import Limits
 from tinyde_hls.schedule.area import design_area
-from tinyde_hls.schedule.plan import check_folding, plan
+from tinyde_hls.schedule.plan import check_folding, check_latency, plan
 from tinyde_hls.schedule.records import HEAD
 from tinyde_hls.targets.area import RESOURCE_NAMES
 from tinyde_hls.targets.devices import parse_device
@@ -142,11 +144,13 @@ def generate(
     lanes: int | None = None,
     style: str | None = None,
     interval: int | None = None,
+    latency: int | None = None,
     device: str | None = None,
     clock: float | None = None,
     part: str | None = None,
     name: str | None = None,
     outputs: str = "summary",
+    scores: Iterable[str] | None = None,
     coverage: float | None = None,
     reject_on: str | None = None,
     seed: int | None = None,
@@ -160,6 +164,8 @@ def generate(
     network's multiply-adds. A failure leaves ``output`` as it was.
 
     Without a ``style`` it is folded, or tiled where no folded design fits ``device``.
+    With ``latency``, it is the smallest design that gives a result within so many cycles.
+    ``scores`` names the only scores of uncertainty to build.
     ``clock``, in MHz, sets the depth of the pipelines and the project files' constraints.
     ``part`` is the AMD part in those files, and sets the family where no ``device`` does.
     With a ``name``, the design's modules, symbols and memory files are its own.
@@ -178,6 +184,7 @@ def generate(
     check_coverage(coverage, reject_on)
     check_cost(cost)
     check_clock(clock)
+    check_latency(latency)
     check_choice("--outputs", outputs, ("summary", "all"))
     check_choice("--style", style or "folded", ("folded", "unrolled", "tiled"))
     budget = None if device is None else parse_device(device)
@@ -200,6 +207,8 @@ def generate(
     )
     members = members or source.graph.members
     check_folding(members, lanes, interval)
+    offered = {output: SCORES[one.task] for output, one in source.by_output().items()}
+    wanted = None if scores is None else wanted_scores(scores, offered)
     if seed is not None:
         check_seed(seed)
         source = replace(source, graph=replace(source.graph, seed=seed))
@@ -231,7 +240,7 @@ def generate(
     samples = given.x[telling_rows(prepared, given.x, len(source.calibration), whole)]
     source, kept = source.calibrated_on(samples), None if dataset is None else kept
     chosen = choose_numbers(prepared, request, dataset=given, whole=whole, kept=kept)
-    graph = chosen.graph
+    graph = with_scores(chosen.graph, wanted)
     if reloadable and (source.graph.is_bayesian or not graph.is_reloadable):
         raise InputError(
             "--reloadable replaces the members' norm tables, and this model has no such tables. "
@@ -244,9 +253,8 @@ def generate(
                 "The threshold comes from the checkpoint's sample. If the model was trained on "
                 "those rows, it will reject more new ones; give held-out inputs with --data"
             )
-        graph = with_reject(
-            graph, samples if unseen is None else unseen, coverage, reject_on or source.score
-        )
+        score = reject_on or (source.score if source.score in graph.scores else None)
+        graph = with_reject(graph, samples if unseen is None else unseen, coverage, score)
     planned = partial(
         plan,
         unrolled=style == "unrolled",
@@ -260,18 +268,20 @@ def generate(
         fewer = replace(source, graph=prepare(source.graph, members))
         wish, extents = replace(request, bits=bits), survey(fewer, given.x)
         other = choose_numbers(fewer, wish, dataset=given, whole=extents, kept=None)
-        return replace(other.graph, reject=graph.reject)
+        return replace(with_scores(other.graph, wanted), reject=graph.reject)
 
     widest = settings.bits + bool(chosen.facts["widened"])
     smaller = smaller_models(lowered, bits=bits, members=members, widest=widest)
     tiled = None if style is None else style == "tiled"
-    schedule = planned(graph, lanes, interval, tiled=tiled, smaller=smaller, mentions_margin=True)
+    schedule = planned(
+        graph, lanes, interval, latency=latency, tiled=tiled, smaller=smaller, mentions_margin=True
+    )
     if schedule.external:
         settings = replace(settings, style="tiled")
     if chosen.facts["widened"] and settings.style == "folded":  # unrolling twice would take minutes
-        plain = replace(chosen.unwidened, reject=graph.reject)
+        plain = replace(with_scores(chosen.unwidened, wanted), reject=graph.reject)
         with suppress(InputError):  # other widths may not reach this interval
-            area = design_area(planned(plain, schedule.lanes, schedule.interval))
+            area = design_area(planned(plain, schedule.lanes, schedule.interval, latency=latency))
             chosen.facts["check"]["unwidened"]["estimate"] = area.counts()
     with replacing_folder(folder) as new:
         # With all its members, as this may be the file that was given.

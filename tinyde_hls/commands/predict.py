@@ -82,6 +82,11 @@ def predict(
                 "it with --outputs all, or use --engine golden."
             )
         signature = design.signature
+        if matrices and signature.task == "regression" and "aleatoric" not in design.graph.scores:
+            raise InputError(
+                "--matrices needs the score aleatoric, which this design does not build. Generate "
+                "it with aleatoric among its --scores."
+            )
         run = partial(run_design, design, engine=engine, crossbar=crossbar)
     elif engine == "float":
         from tinyde_hls.model_io.load import load_model  # torch loads only when it is needed

@@ -19,6 +19,7 @@ from tinyde_hls.errors import InputError
 from tinyde_hls.ir.arrays import Array
 from tinyde_hls.ir.counts import parameters
 from tinyde_hls.ir.model import Model
+from tinyde_hls.ir.scores import left_out
 from tinyde_hls.reporting.subject import GenerateCheck, Source, Subject
 
 
@@ -87,6 +88,7 @@ def _options(design: Design, facts: dict[str, Any]) -> dict[str, str]:
         "Layer bits": " ".join(f"{name}={bits}" for name, bits in facts["layer_bits"].items()),
         "Widened": "; ".join("{part} of {layer} to {bits} bits".format(**one) for one in widened),
         "Outputs": "all" if design.output_port.has_members else "summary",
+        "Scores": ", ".join(design.graph.scores) if left_out(design.graph) else "",
         "Reject flag": reject and f"on {reject.score}, for a coverage of {reject.coverage:.4g}",
         "Reloadable": "yes; this report is of the generated tables" if design.registers else "no",
     }

@@ -9,6 +9,7 @@ from tinyde_hls.ir.host import rejected
 from tinyde_hls.ir.int_graph import IntGraph
 from tinyde_hls.ir.model import Model
 from tinyde_hls.ir.outputs import all_qualified
+from tinyde_hls.ir.scores import left_out
 from tinyde_hls.passes.members import take_members
 
 _FLOAT_BATCH = 4096
@@ -25,7 +26,7 @@ def float_model(design: Design) -> Model:
 def run_float(
     model: Model, x: Array, first: int = 0, graph: IntGraph | None = None
 ) -> dict[str, Array]:
-    """With the flags that the kernel of ``graph`` has."""
+    """With the scores and the flags that the kernel of ``graph`` has."""
     from tinyde_hls.nn.run import run_members
     from tinyde_hls.reporting.uncertainty import float_outputs
 
@@ -41,5 +42,8 @@ def run_float(
         )
 
     results = gather(len(x), _FLOAT_BATCH, compute)
-    results |= host_flags(graph, x) if graph else {}
-    return results | ({"reject": rejected(graph, results)} if graph and graph.reject else {})
+    if graph is None:
+        return results
+    results = {name: one for name, one in results.items() if name not in left_out(graph)}
+    results |= host_flags(graph, x)
+    return results | ({"reject": rejected(graph, results)} if graph.reject else {})

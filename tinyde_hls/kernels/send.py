@@ -21,11 +21,12 @@ class Send(Reloads, Steady):
         0  # slots whose sum is compared with the threshold; with none, nothing is rejected
     )
     sum_bits: int = 1
+    one_beat: bool = False  # the status word is in the last slot of the only beat
     latency = 1
     side_ports = ("load",)
 
     def send_times(self, arrivals: list[Codes], words: int) -> Codes:
-        return paced(np.append(arrivals[0], 0))
+        return arrivals[0] if self.one_beat else paced(np.append(arrivals[0], 0))
 
     def area(self, model: AreaModel) -> Area:
         sums = model.gates((self.scores + 1) * self.sum_bits, self.sum_bits)

@@ -11,6 +11,7 @@ from tinyde_hls.golden import model as golden
 from tinyde_hls.ir.arrays import Array, Codes, batches
 from tinyde_hls.ir.host import encode
 from tinyde_hls.ir.int_graph import IntGraph, Reject
+from tinyde_hls.ir.scores import left_out
 
 _log = logging.getLogger("tinyde_hls")
 
@@ -31,6 +32,11 @@ def check_coverage(coverage: float | None, score: str | None) -> None:
 def with_reject(graph: IntGraph, x: Array, coverage: float, score: str | None) -> IntGraph:
     """The graph with a threshold that accepts, on average, ``coverage`` of inputs like ``x``."""
     score = score or graph.scores[0]
+    if score in left_out(graph):
+        raise InputError(
+            f"{Flag.REJECT_ON} {score} needs a score that is not built. Add it to {Flag.SCORES}, "
+            f"or reject on {' or '.join(graph.scores)}."
+        )
     if score not in graph.scores:
         raise InputError(
             f"This model has no score {score!r} for {Flag.REJECT_ON}. Use one of "

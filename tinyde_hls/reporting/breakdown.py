@@ -10,7 +10,7 @@ import numpy as np
 from tinyde_hls.data import Signature
 from tinyde_hls.ir.arrays import Array
 from tinyde_hls.reporting import metrics
-from tinyde_hls.reporting.condensing import Outputs, Pair
+from tinyde_hls.reporting.condensing import Outputs, Pair, row_count
 from tinyde_hls.reporting.intervals import (
     CONFIDENCE,
     DEVIATIONS,
@@ -36,7 +36,7 @@ class Breakdown:
 
 def break_down(signature: Signature, engines: Pair, y: Array | None) -> Breakdown:
     """``y`` is as ``read_data_for`` gives it."""
-    bootstrap = Bootstrap(len(engines[0]["epistemic"]), is_series=signature.window is not None)
+    bootstrap = Bootstrap(row_count(engines[0]), is_series=signature.window is not None)
     if signature.task == "reconstruction":
         found = _of_reconstructions(signature, bootstrap, engines)
     else:
@@ -190,7 +190,7 @@ def _of_values(
 def _value_figures(bootstrap: Bootstrap, outputs: Outputs, y: Array) -> tuple[Figures, Figures]:
     """Of all outputs together, and of each."""
     squares = np.square(outputs["mean"] - y)
-    variance, rows = outputs["variance"], bootstrap.totals(np.ones(y.shape))
+    variance, rows = outputs.get("variance", np.zeros(y.shape)), bootstrap.totals(np.ones(y.shape))
     inside = bootstrap.totals(squares <= DEVIATIONS**2 * variance)
     judged = rows * (variance > 0).any()  # a model with no variance at all claims no interval
     positive = np.where(variance > 0, variance, np.nan)

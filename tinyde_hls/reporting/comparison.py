@@ -8,7 +8,7 @@ from tinyde_hls.ir.arrays import Array
 from tinyde_hls.ir.heads import RECONSTRUCTION_SCORES
 from tinyde_hls.ir.model import NUMERIC_TASKS, Task
 from tinyde_hls.reporting import metrics
-from tinyde_hls.reporting.condensing import Outputs, Pair
+from tinyde_hls.reporting.condensing import Outputs, Pair, row_count
 from tinyde_hls.reporting.intervals import wilson
 from tinyde_hls.reporting.quality import Points, measure_quality
 from tinyde_hls.reporting.report import Curves, Figure, Flagged, ForeignSet, Report, Score
@@ -31,18 +31,18 @@ def compare_engines(
     """``y`` is as ``read_data_for`` gives it."""
     floats, fixeds = data
     exact, fixed = (measure_quality(task, outputs, y) for outputs in data)
-    accepted = {}
+    accepted, names = {}, _built(task, fixeds)
     if "reject" in fixeds:
         accepted["share"] = Figure(*(metrics.average(~out["reject"]) for out in data))
         accepted["risk"] = Figure(exact.accepted_risk, fixed.accepted_risk)
     return Report(
         task=task,
-        samples=len(floats["epistemic"]),
+        samples=row_count(floats),
         quality=_paired(exact.figures, fixed.figures),
         label_agreement=(
             None if task in NUMERIC_TASKS else metrics.agreement(floats["label"], fixeds["label"])
         ),
-        scores={name: _score(task, name, data, list(foreign.values())) for name in SCORES[task]},
+        scores={name: _score(task, name, data, list(foreign.values())) for name in names},
         foreign={source: _foreign_set(task, data, pair) for source, pair in foreign.items()},
         shifts={source: _foreign_set(task, data, pair) for source, pair in shifts.items()},
         disagreement=_paired(exact.disagreement, fixed.disagreement),
@@ -69,6 +69,10 @@ def per_sample(name: str, outputs: Outputs) -> Array:
     return np.asarray(scores.reshape(len(scores), -1).mean(axis=1, dtype=np.float64))
 
 
+def _built(task: Task, outputs: Outputs) -> list[str]:
+    return [name for name in SCORES[task] if name in outputs]
+
+
 def _paired(
     floats: Mapping[str, float | None], fixeds: Mapping[str, float | None]
 ) -> dict[str, Figure]:
@@ -93,13 +97,15 @@ def _score(task: Task, name: str, data: Pair, foreign: list[Pair]) -> Score:
 def _foreign_set(task: Task, data: Pair, foreign: Pair) -> ForeignSet:
     auroc = {
         name: Figure(*map(metrics.auroc, _samples(name, data), _samples(name, foreign)))
-        for name in SCORES[task]
+        for name in _built(task, data[1])
     }
-    whole = SCORES[task][0]
-    change = Figure(*map(metrics.relative_change, _samples(whole, data), _samples(whole, foreign)))
-    rows, rejected = len(foreign[0]["epistemic"]), None
+    change = Figure(None, None)
+    if first := next(iter(auroc), None):
+        both = _samples(first, data), _samples(first, foreign)
+        change = Figure(*map(metrics.relative_change, *both))
+    rows, rejected = row_count(foreign[0]), None
     # An AUROC varies no more than a share of as many trials as the smaller set has rows.
-    trials = min(rows, len(data[0]["epistemic"]))
+    trials = min(rows, row_count(data[0]))
     intervals = {name: wilson(figure.fixed_point, trials) for name, figure in auroc.items()}
     if "reject" in foreign[1]:
         rejected = Figure(*(metrics.average(out["reject"]) for out in foreign))

@@ -19,6 +19,10 @@ Pair = tuple[Outputs, Outputs]  # condensed: the float engine's, then the fixed-
 _OUTPUTS_PER_BATCH = 1 << 22
 
 
+def row_count(outputs: Outputs) -> int:
+    return len(next(values for name, values in outputs.items() if name != "members"))
+
+
 def run_for(output: str, run: Callable[[Array, int], Outputs]) -> Callable[[Array, int], Outputs]:
     """The engine, as if that were the model's only output."""
     return lambda x, first: results_of(output, run(x, first))
@@ -47,7 +51,7 @@ def condensed(task: Task, runs: Iterable[Outputs], y: Array | None) -> Outputs:
     start = 0
     for outputs in runs:
         part = {name: values for name, values in outputs.items() if name != "members"}
-        stop = start + len(part["epistemic"])
+        stop = start + row_count(part)
         if task == "multilabel":
             part |= _of_each_label(part.pop("mean"), None if y is None else y[start:stop])
         elif task not in NUMERIC_TASKS:

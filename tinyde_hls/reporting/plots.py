@@ -72,11 +72,13 @@ def curves(lines: Curves, x_title: str, y_title: str, *, diagonal: bool, shares:
     return _svg(figure, legend_of=axes)
 
 
-def band(mean: Array, variance: Array, truth: Array | None, x_title: str) -> bytes:
+def band(mean: Array, variance: Array | None, truth: Array | None, x_title: str) -> bytes:
     figure, (axes,) = _panels(1, width=2)
-    steps, reach = np.arange(len(mean)), _BAND_DEVIATIONS * np.sqrt(variance)
-    low, high = mean - reach, mean + reach
-    axes.fill_between(steps, low, high, color=BLUE, alpha=0.25, linewidth=0, label="95% interval")
+    steps = np.arange(len(mean))
+    if variance is not None:
+        reach = _BAND_DEVIATIONS * np.sqrt(variance)
+        ends = mean - reach, mean + reach
+        axes.fill_between(steps, *ends, color=BLUE, alpha=0.25, linewidth=0, label="95% interval")
     axes.plot(steps, mean, color=BLUE, linewidth=1, label="Prediction")
     if truth is not None:
         axes.plot(steps, truth, ".", color=ORANGE, markersize=3, label="Truth")

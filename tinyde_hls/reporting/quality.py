@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tinyde_hls.ir.arrays import Array
+from tinyde_hls.ir.heads import CLASS_SUMMARY
 from tinyde_hls.ir.model import Task
 from tinyde_hls.reporting import metrics
 from tinyde_hls.reporting.condensing import Outputs
@@ -50,18 +51,21 @@ def _of_reconstructions(outputs: Outputs) -> Quality:
 
 
 def _of_values(outputs: Outputs, y: Array) -> Quality:
-    mean, variance = outputs["mean"], outputs["variance"]
+    mean, accepted = outputs["mean"], ~outputs.get("reject", np.ones(len(y), bool))
+    risk = metrics.rmse(mean[accepted], y[accepted]) if accepted.any() else None
+    if (variance := outputs.get("variance")) is None:
+        undefined: dict[str, float | None] = dict.fromkeys(FIGURES["regression"])
+        return Quality(undefined | {"rmse": metrics.rmse(mean, y)}, accepted_risk=risk)
     figures = {
         "rmse": metrics.rmse(mean, y),
         "nll": metrics.gaussian_nll(mean, variance, y),
         "coverage_95": metrics.coverage(mean, variance, y, 0.95),
     }
-    accepted = ~outputs.get("reject", np.ones(len(y), bool))
     covered = ((p, metrics.coverage(mean, variance, y, p)) for p in metrics.INTERVAL_LEVELS)
     risks = metrics.risks(variance.mean(axis=1), np.square(mean - y).mean(axis=1))
     return Quality(
         figures,
-        accepted_risk=metrics.rmse(mean[accepted], y[accepted]) if accepted.any() else None,
+        accepted_risk=risk,
         reliability=[(level, share) for level, share in covered if share is not None],
         risk_coverage=_points(metrics.COVERAGES, np.sqrt(risks)),
     )
@@ -78,20 +82,21 @@ def _of_labels(task: Task, outputs: Outputs, y: Array, counts: Array) -> Quality
         "calibration_error": metrics.calibration_error(confidence, is_right),
     }
     # A row's scores hold for each of its labels.
-    disagreement, entropy = (
-        np.broadcast_to(outputs[name].T, y.T.shape).T[counts]
-        for name in ("max_disagreement", "entropy")
-    )
+    built = (name for name in CLASS_SUMMARY[1:] if name in outputs)
+    scores = {name: np.broadcast_to(outputs[name].T, y.T.shape).T[counts] for name in built}
+    disagreement, risks = {}, []
+    if (gaps := scores.get("max_disagreement")) is not None:
+        disagreement["right"] = metrics.average(gaps[is_right])
+        disagreement["wrong"] = metrics.average(gaps[~is_right])
+    if scores:
+        risks = _points(metrics.COVERAGES, metrics.risks(next(iter(scores.values())), ~is_right))
     accepted = ~outputs.get("reject", np.ones(len(y), bool))
     return Quality(
         {name: figures[name] for name in FIGURES[task]},
-        {
-            "right": metrics.average(disagreement[is_right]),
-            "wrong": metrics.average(disagreement[~is_right]),
-        },
+        disagreement,
         metrics.average((outputs["label"] != y)[accepted][counts[accepted]]),
         _points(*metrics.reliability(confidence, is_right)[:2]),
-        _points(metrics.COVERAGES, metrics.risks(entropy, ~is_right)),
+        risks,
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from tinyde_hls.data import Dataset, Signature
 from tinyde_hls.errors import Flag
 from tinyde_hls.reporting import plots, sheets
-from tinyde_hls.reporting.comparison import per_sample, telling_score
+from tinyde_hls.reporting.comparison import SCORES, per_sample, telling_score
 from tinyde_hls.reporting.condensing import Outputs
 from tinyde_hls.reporting.page import Plot, Section
 from tinyde_hls.reporting.report import Report
@@ -106,8 +106,9 @@ def _trust_plots(report: Report) -> Iterator[Plot]:
 
 
 def _histograms(report: Report, outputs: Outputs, foreign: Mapping[str, Outputs]) -> Iterator[Plot]:
-    whole = next(iter(report.scores))
-    names = (whole, telling_score(report.task, members=2))
+    if (whole := next(iter(report.scores), None)) is None:
+        return
+    names = [name for name in report.scores if name in (whole, telling_score(report.task, 2))]
     sets: Mapping[str, Outputs | None] = foreign or {"": None}
     for source, other in sets.items():
         scores = {
@@ -123,12 +124,13 @@ def _examples(signature: Signature, dataset: Dataset, outputs: Outputs) -> Itera
     if signature.task == "segmentation":
         labels = {} if dataset.y is None else {"Truth": dataset.y[:_MAPS]}
         labels["Label"] = outputs["label"][:_MAPS]
-        scores = {title(name): outputs[name][:_MAPS] for name in ("entropy", "mutual_information")}
+        names = [name for name in SCORES[signature.task] if name in outputs][:2]
+        scores = {title(name): outputs[name][:_MAPS] for name in names}
         svg = plots.maps(dataset.x[:_MAPS], labels, scores, signature.outputs)
         yield Plot("The first inputs, their labels and their uncertainty.", svg)
     elif signature.task == "regression":
         level = 0 if dataset.baseline is None else dataset.baseline
-        mean, variance = outputs["mean"][:, 0] + level, outputs["variance"][:, 0]
+        mean, variance = outputs["mean"][:, 0] + level, outputs.get("variance")
         rows, axis = np.arange(len(mean))[:_BAND_SAMPLES], "Step"
         if signature.window is None:
             places = np.linspace(0, len(mean) - 1, len(rows)).astype(int)
@@ -139,5 +141,5 @@ def _examples(signature: Signature, dataset: Dataset, outputs: Outputs) -> Itera
         target = signature.target_name or (
             "The first target" if signature.outputs > 1 else "Target"
         )
-        svg = plots.band(mean[rows], variance[rows], truth, axis)
+        svg = plots.band(mean[rows], None if variance is None else variance[rows, 0], truth, axis)
         yield Plot(f"{target}, for {len(rows)} of {len(mean):,} inputs.", svg)

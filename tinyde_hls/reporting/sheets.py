@@ -119,6 +119,8 @@ def _one_by_one(titles: tuple[str, ...], rows: list[_Row], *, brief: bool) -> Sh
 
 def score_sheet(report: Report) -> Sheet:
     sheet = Sheet(("Scores", "Float", "Fixed point"))
+    if not report.scores:
+        return sheet
     sheet.start("Mean uncertainty")
     for name, score in report.scores.items():
         sheet.add(title(name), *map(number, _both(score.mean)))
@@ -141,7 +143,8 @@ def auroc_sheet(report: Report) -> Sheet:
         for name, figure in found.auroc.items():
             sheet.add(title(name), *map(ratio, _both(figure)), span("auroc", found.intervals[name]))
         changes = ("n/a" if v is None else f"{v:+,.0%}" for v in _both(found.relative_change))
-        sheet.add(f"Change of mean {next(iter(report.scores))}", *changes, "")
+        if report.scores:
+            sheet.add(f"Change of mean {next(iter(report.scores))}", *changes, "")
         if found.rejected:
             interval = span("share", found.intervals["rejected"])
             sheet.add("Rejected", *map(share, _both(found.rejected)), interval)

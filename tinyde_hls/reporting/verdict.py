@@ -7,7 +7,6 @@ from typing import assert_never
 from tinyde_hls.data.names import listed
 from tinyde_hls.errors import Flag
 from tinyde_hls.ir.model import NUMERIC_TASKS
-from tinyde_hls.reporting.comparison import SCORES
 from tinyde_hls.reporting.findings import LEVELS, Finding, Level, Verdict
 from tinyde_hls.reporting.intervals import Estimate
 from tinyde_hls.reporting.quality import FIGURES
@@ -151,7 +150,8 @@ def _shortened(findings: Sequence[Finding], plural: str) -> Iterator[Finding]:
 
 
 def _uncertainty(report: Report) -> Iterator[Finding]:
-    name = SCORES[report.task][0]
+    if (name := next(iter(report.scores), None)) is None:
+        return
     score = report.scores[name]
     if score.mean.float_point and not score.mean.fixed_point:
         yield Finding("warn", f"The {name} is 0 for every input in fixed point, but not in float.")

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from tinyde_hls.errors import Flag, InputError
 from tinyde_hls.ir.int_graph import IntGraph
+from tinyde_hls.ir.scores import wanted_scores, with_scores
 from tinyde_hls.kernels.common.options import MAX_CYCLES, divisors
 from tinyde_hls.schedule.records import Schedule
 from tinyde_hls.schedule.request import Request, Unmet
@@ -24,8 +25,10 @@ class Adviser:
     def advice(self, unmet: Unmet, smaller: Iterable[Smaller]) -> str:
         """The first remedy that works of each kind. Every one is enough on its own."""
         request, device = self._request, self._request.device
-        kinds = [self._intervals(unmet), self._lanes(), self._styles(), self._devices()]
-        remedies = [self._first(kind) for kind in kinds]
+        kinds = [self._intervals(unmet), self._latencies(unmet), self._lanes(), self._styles()]
+        remedies = [self._first(kind) for kind in (*kinds, self._devices())]
+        if unmet.latency:
+            remedies.append(self._one_score())
         # A narrower model that passes would be unrolled, which may take minutes.
         for forms in (
             smaller if unmet.budget or (unmet.is_too_wide and not request.unrolled) else ()
@@ -46,9 +49,23 @@ class Adviser:
         for interval in intervals if request.interval else ():
             yield f"{Flag.INTERVAL} {interval} or more", replace(request, interval=interval)
 
+    def _latencies(self, unmet: Unmet) -> Iterator[tuple[str, Request]]:
+        if latency := unmet.latency:
+            yield f"{Flag.LATENCY} {latency} or more", replace(self._request, latency=latency)
+
+    def _one_score(self) -> str:
+        """Only the one that is rejected on, or else the first."""
+        graph = self._graph
+        score = graph.reject.score if graph.reject else graph.scores[0]
+        offered = {name: head.scores for name, head in graph.heads.items()}
+        fewer = with_scores(graph, wanted_scores([score], offered))
+        helps = fewer.scores != graph.scores and self._works(self._request, fewer)
+        return f"{Flag.SCORES} {score}" * helps
+
     def _lanes(self) -> Iterator[tuple[str, Request]]:
         request = self._request
-        if (request.lanes or not request.device) and not request.tiled:  # otherwise all were tried
+        were_all_tried = not request.lanes and (request.device or request.latency)
+        if not (were_all_tried or request.tiled):
             for lanes in divisors(self._graph.members):
                 yield f"{Flag.LANES} {lanes}", replace(request, lanes=lanes)
 

@@ -104,7 +104,7 @@ def connect(catalogue: Catalogue, interval: int, prices: Area, *, latency_price:
 
 
 def _send(graph: IntGraph, port: OutputPort, head: HeadOption) -> Send:
-    send = Send(port.beat_bits, port.beats - 1, port.slot_bits)
+    send = Send(port.beat_bits, max(1, port.beats - 1), port.slot_bits, one_beat=head.shares_status)
     if graph.reject is None:
         return send
     slots = np.atleast_1d(port.slots[graph.reject.score])

@@ -10,7 +10,7 @@ from tinyde_hls.kernels.common.unit import Unit
 from tinyde_hls.kernels.fifo import Fifo
 from tinyde_hls.schedule.area import design_area, layer_areas, unit_area
 from tinyde_hls.schedule.connection import connect
-from tinyde_hls.schedule.folding import Catalogue
+from tinyde_hls.schedule.folding import Catalogue, catalogues
 from tinyde_hls.schedule.records import Schedule
 from tinyde_hls.schedule.request import Unmet
 from tinyde_hls.schedule.style import Style
@@ -31,23 +31,16 @@ def fit(
     style: Style, lanes: Sequence[int], device: Device, interval: int | None, *, all_outputs: bool
 ) -> Schedule:
     """With an ``interval``, the cheapest design that meets it and fits."""
-    catalogues: list[Catalogue] = []
-    for count in lanes:
-        try:
-            catalogues.append(Catalogue(style, count, device.family, all_outputs=all_outputs))
-        except InputError:  # more lanes only make the words wider
-            if not catalogues:
-                raise
-            break
+    found = catalogues(style, lanes, device.family, all_outputs=all_outputs)
     trials: list[_Trial] = []
-    for catalogue in catalogues:
+    for catalogue in found:
         if interval is None:
             trials += _search(catalogue, device, _shortest_fit(trials))
         else:
             with suppress(InputError):
                 trials.append(_try(catalogue, device, interval))
     if not trials:  # let the fastest one raise, as its message has the shortest interval
-        fastest = min(catalogues, key=lambda catalogue: catalogue.intervals[0])
+        fastest = min(found, key=lambda catalogue: catalogue.intervals[0])
         trials.append(_try(fastest, device, interval or fastest.intervals[-1]))
     fitting = [trial for trial in trials if not trial.excess]
     if not fitting:
@@ -56,6 +49,14 @@ def fit(
         fitting, key=lambda t: (interval or t.schedule.interval, t.area.cost(_prices(device)))
     )
     return best.schedule
+
+
+def fitted(
+    catalogue: Catalogue, device: Device, interval: int, *, latency_price: float
+) -> tuple[Schedule, float]:
+    """The design that comes closest to fitting, and by what shares of the device it does not."""
+    trial = _try(catalogue, device, interval, latency_price=latency_price)
+    return trial.schedule, trial.excess
 
 
 def _shortest_fit(trials: list[_Trial]) -> int | None:

@@ -1,10 +1,11 @@
 """Picks the cheapest option of each operator that meets an interval."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import TypeVar
 
-from tinyde_hls.errors import Flag
+from tinyde_hls.errors import Flag, InputError
 from tinyde_hls.kernels import receive
 from tinyde_hls.kernels.common.options import (
     MAX_CYCLES,
@@ -37,7 +38,9 @@ class Catalogue:
             x, other = tensors[op.source], tensors[op.sources[-1]]
             layer = Layer(x, other, tensors[op.name], lanes, family)
             self._options[op.name] = self._buildable(op.name, style.options(op, layer))
-        heads = head_options(graph, lanes, all_outputs=all_outputs, deep=family.is_deep)
+        heads = [*head_options(graph, lanes, all_outputs=all_outputs, deep=family.is_deep)]
+        if style.shares_status:
+            heads += [replace(one, shares_status=True) for one in heads if one.has_a_spare_slot]
         self._heads = self._buildable(HEAD, heads)
 
         every: list[tuple[str, Sequence[Option]]] = [*self._options.items(), (HEAD, self._heads)]
@@ -96,6 +99,21 @@ class Catalogue:
                 f"allows {MAX_WORD_ITEMS:,} and {MAX_WORD_BITS:,}"
             )
         raise Unmet(f"{layer!r} needs {need}.", is_too_wide=not word.is_buildable)
+
+
+def catalogues(
+    style: Style, lanes: Sequence[int], family: Family, *, all_outputs: bool
+) -> list[Catalogue]:
+    """For each of those lane counts that can be built."""
+    found: list[Catalogue] = []
+    for count in lanes:
+        try:
+            found.append(Catalogue(style, count, family, all_outputs=all_outputs))
+        except InputError:  # more lanes only make the words wider
+            if not found:
+                raise
+            break
+    return found
 
 
 @lru_cache(maxsize=1 << 16)

@@ -25,6 +25,7 @@ class HeadOption(Option):
     """A branch for each output, all with the same port. ``steps`` has those of all."""
 
     branches: dict[str, Branch]
+    shares_status: bool = False  # the status word is in the last slot of the only beat
 
     @staticmethod
     def of(branches: dict[str, Branch]) -> "HeadOption":
@@ -37,8 +38,14 @@ class HeadOption(Option):
 
     @property
     def beats(self) -> int:
-        """Of one result, with its status beat."""
-        return sum(branch.beats for branch in self.branches.values()) + 1
+        """Of one result, with its status word."""
+        return sum(branch.beats for branch in self.branches.values()) + (not self.shares_status)
+
+    @property
+    def has_a_spare_slot(self) -> bool:
+        """Whether all results and the status word would fit one beat."""
+        scores = next(iter(self.branches.values())).score_slots
+        return self.beats == 2 and scores.items + scores.tail < scores.slots
 
     @cached_property
     def cycles(self) -> int:

@@ -8,6 +8,10 @@ import numpy as np
 from tinyde_hls.schedule.records import Schedule
 
 
+def design_latency(schedule: Schedule) -> int:
+    return estimate_latencies(schedule)[schedule.stages[-1].name]
+
+
 def estimate_latencies(schedule: Schedule) -> dict[str, int]:
     """For each stage, the cycles from the first input beat to its last word."""
     latencies = {}

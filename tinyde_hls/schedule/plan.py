@@ -11,9 +11,10 @@ from tinyde_hls.ir.int_graph import IntGraph
 from tinyde_hls.kernels.common.options import divisors
 from tinyde_hls.schedule.advice import Adviser, Smaller
 from tinyde_hls.schedule.connection import connect
+from tinyde_hls.schedule.deadline import smallest_in_time, tiled_in_time
 from tinyde_hls.schedule.fitting import fit
 from tinyde_hls.schedule.folded.style import folded_style
-from tinyde_hls.schedule.folding import Catalogue
+from tinyde_hls.schedule.folding import Catalogue, catalogues
 from tinyde_hls.schedule.margin import margin_advice
 from tinyde_hls.schedule.records import Schedule
 from tinyde_hls.schedule.request import Request, Unmet
@@ -36,11 +37,17 @@ def check_folding(members: int, lanes: int | None, interval: int | None) -> None
         raise InputError(f"{Flag.INTERVAL} is {interval}; it must be a positive number of cycles.")
 
 
+def check_latency(latency: int | None) -> None:
+    if latency is not None and latency < 1:
+        raise InputError(f"{Flag.LATENCY} is {latency}; it must be a positive number of cycles.")
+
+
 def plan(
     graph: IntGraph,
     lanes: int | None = None,
     interval: int | None = None,
     *,
+    latency: int | None = None,
     unrolled: bool = False,
     tiled: bool | None = False,
     device: Device | None = None,
@@ -52,6 +59,7 @@ def plan(
 ) -> Schedule:
     """With a device, what is left open is chosen for the shortest interval that fits it.
 
+    With a ``latency``, it is chosen for the least area.
     If none fits, each series of ``smaller`` models is tried for the refusal's advice.
     With ``tiled`` of None, that style is taken where no folded design fits the device.
     """
@@ -59,6 +67,7 @@ def plan(
     request = Request(
         lanes=lanes,
         interval=interval,
+        latency=latency,
         unrolled=unrolled,
         tiled=bool(tiled),
         device=device and replace(device, family=part or device.family),
@@ -81,7 +90,7 @@ def plan(
         schedule, request, may_tile = instead, replace(request, tiled=True), False
     if mentions_margin and (margin := margin_advice(partial(_plan, graph), request, schedule)):
         _log.info("%s", margin)
-    if may_tile and interval is None:
+    if may_tile and interval is None and latency is None:
         _mention_tiled(graph, request, schedule.interval)
     return schedule
 
@@ -98,16 +107,25 @@ def _mention_tiled(graph: IntGraph, request: Request, to_beat: int) -> None:
 
 
 def _plan(graph: IntGraph, request: Request) -> Schedule:
+    if request.tiled and request.latency:
+        return tiled_in_time(partial(tiled_schedule, graph), request, request.latency)
     if request.tiled:
         return tiled_schedule(graph, request)
     lanes, interval = request.lanes, request.interval
     device = request.device and request.device.at(request.clock_mhz)
     family = device.family if device else replace(request.part or XC7, clock_mhz=request.clock_mhz)
     style = unrolled_style(graph, family) if request.unrolled else folded_style(graph)
+    # Without one of these wishes the status word keeps its own beat, which hosts may count on.
+    is_lean = request.unrolled and any(head.wanted is not None for head in graph.heads.values())
+    style = replace(style, shares_status=interval == 1 or bool(request.latency) or is_lean)
+    counts = divisors(graph.members) if lanes is None else [lanes]
+    if request.latency:
+        found = catalogues(style, counts, family, all_outputs=request.all_outputs)
+        return smallest_in_time(found, device, latency=request.latency, interval=interval)
     if device is not None:
-        counts = divisors(graph.members) if lanes is None else [lanes]
         return fit(style, counts, device, interval, all_outputs=request.all_outputs)
-    catalogue = Catalogue(style, lanes or style.lanes, family, all_outputs=request.all_outputs)
+    lanes = lanes or (graph.members if interval == 1 else style.lanes)
+    catalogue = Catalogue(style, lanes, family, all_outputs=request.all_outputs)
     latency_price = 0 if interval else style.latency_price
     interval = interval or max(catalogue.intervals[0], style.interval)
     return connect(catalogue, interval, TYPICAL_PRICES, latency_price=latency_price)

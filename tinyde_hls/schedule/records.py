@@ -67,7 +67,7 @@ class Run:
 class Port:
     beat_bits: int
     slot_bits: int
-    beats: int  # of a frame, or of a result with its status beat
+    beats: int  # of a frame, or of a result with its status word
 
     @property
     def beat_bytes(self) -> int:
@@ -105,7 +105,8 @@ class OutputPort(Port):
 
     @property
     def status_slot(self) -> int:
-        return (self.beats - 1) * self.slots_per_beat
+        """The first of a beat of its own, or the last of a result that has only one beat."""
+        return (self.beats - 1) * self.slots_per_beat or self.slots_per_beat - 1
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,6 +16,7 @@ class Request:
     device: Device | None
     all_outputs: bool
     tiled: bool = False
+    latency: int | None = None
     is_rough: bool = False  # only its figures are wanted, so a slow search may stop early
     clock_mhz: float | None = None
     part: Family | None = None  # the family with the very part, if the user has named one
@@ -29,10 +30,12 @@ class Unmet(InputError):
         cause: str,
         *,
         intervals: Sequence[int] = (),
+        latency: int | None = None,
         budget: dict[str, int] | None = None,
         is_too_wide: bool = False,
     ) -> None:
         super().__init__(cause)
         self.intervals = intervals  # longer ones, at which some layer's folding changes
+        self.latency = latency  # the shortest that is in reach
         self.budget = budget or {}  # what the closest design needs of each resource that it lacks
         self.is_too_wide = is_too_wide  # a stream word, which fewer bits or members make narrower

@@ -14,3 +14,4 @@ class Style:
     lanes: int  # where the user gives none
     interval: int  # likewise; a design that cannot be so fast takes its shortest
     latency_price: float = 0  # LUTs that a cycle of latency is worth, if no interval is given
+    shares_status: bool = False  # whether a result of one beat may have the status word in it

@@ -72,16 +72,19 @@ void slots(hls::stream<In>& input, hls::stream<Out>& output) {
 
 // BEATS beats of a result, then its status beat with TLAST. If there are SCORES, the result is
 // rejected where their sum is above the threshold, or the input was out of range. They are the
-// SCORES slots from FIRST_SCORE on, in each run of POSITION_BEATS beats.
+// SCORES slots from FIRST_SCORE on, in each run of POSITION_BEATS beats. With ONE_BEAT the status
+// has no beat of its own, and takes the last slot of the only one.
 template <class C, class In, class Flag, class Beat, class Entry>
 void send(hls::stream<In>& input, hls::stream<Flag>& bad, hls::stream<Beat>& port,
           const Entry (&threshold)[1][1]) {
   constexpr int REJECT_BIT = 0;
   constexpr int BAD_FRAME_BIT = 1;
   constexpr int OUT_OF_RANGE_BIT = 2;
+  constexpr int LAST = C::ONE_BEAT ? 0 : C::BEATS;
+  constexpr int STATUS = C::ONE_BEAT ? C::BEAT_BITS - C::SLOT_BITS : 0;
   ap_uint<C::SUM_BITS> total = 0;
   Counter<C::POSITION_BEATS> index;
-  for (int word = 0; word <= C::BEATS; ++word) {
+  for (int word = 0; word <= LAST; ++word) {
 #pragma HLS PIPELINE II=1 style=flp
     ap_uint<C::BEAT_BITS> data = 0;
     if (word < C::BEATS) {
@@ -93,18 +96,19 @@ void send(hls::stream<In>& input, hls::stream<Flag>& bad, hls::stream<Beat>& por
         if (index.value() == slot / In::SIZE) total += x.items[slot % In::SIZE];
       }
       index.step();
-    } else {
+    }
+    if (word == LAST) {
       const Flag faults = bad.read();
       const bool out_of_range = faults.items[1] != 0;
-      data[REJECT_BIT] = C::SCORES > 0 && (total > threshold[0][0] || out_of_range);
-      data[BAD_FRAME_BIT] = faults.items[0] != 0;
-      data[OUT_OF_RANGE_BIT] = out_of_range;
+      data[STATUS + REJECT_BIT] = C::SCORES > 0 && (total > threshold[0][0] || out_of_range);
+      data[STATUS + BAD_FRAME_BIT] = faults.items[0] != 0;
+      data[STATUS + OUT_OF_RANGE_BIT] = out_of_range;
     }
     Beat beat;
     beat.data = data;
     beat.keep = -1;
     beat.strb = -1;
-    beat.last = word == C::BEATS;
+    beat.last = word == LAST;
     port.write(beat);
   }
 }
