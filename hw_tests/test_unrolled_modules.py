@@ -36,11 +36,12 @@ def test_add4(bench, generator):
 
 
 @pytest.mark.module("tde_digits")
-def test_digits(bench, generator):
+@pytest.mark.parametrize("deep", [False, True])
+def test_digits(bench, generator, deep):
     x = draw(generator, Range.of_width(8, signed=True), (FRAMES * 3, 1, 2))
     digits = (x + 128 >> np.array([[6], [3], [0]])) % 8
     bench.streams(
-        Digits(items=2, bits=8, signed=True, digits=3, digit_bits=3),
+        Digits(items=2, bits=8, signed=True, digits=3, digit_bits=3, deep=deep),
         {"in_data": pack(x, 8, 2)},
         {"out_data": pack(digits, 3, 2)},
         frames=FRAMES,
@@ -48,9 +49,11 @@ def test_digits(bench, generator):
 
 
 @pytest.mark.module("tde_horner")
-@pytest.mark.parametrize("digits", [1, 3])
-def test_horner(bench, generator, digits):
-    k = Horner(lanes=2, items=2, in_bits=9, bits=14, digits=digits, digit_bits=3)
+@pytest.mark.parametrize(("digits", "registered"), [(1, False), (3, False), (3, True)])
+def test_horner(bench, generator, digits, registered):
+    k = Horner(
+        lanes=2, items=2, in_bits=9, bits=14, digits=digits, digit_bits=3, registered=registered
+    )
     x = draw(generator, Range(0, 511), (FRAMES * 3, digits, k.lanes, k.items))
     offsets = np.array([[0b10_101_011_110_001, 0b01_110_001_101_010]])
     sums = np.einsum("ndli,d->nli", x, 8 ** np.arange(digits)[::-1]) + offsets

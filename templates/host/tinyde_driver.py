@@ -139,7 +139,8 @@ class Kernel:
                     predictions = found[name][..., : len(scale)]
                     predictions[...] = predictions * scale + offset
                 for name in ("variance", "aleatoric", "epistemic"):
-                    found[prefix + name] *= scale**2
+                    if prefix + name in found:
+                        found[prefix + name] *= scale**2
         status = port["status"]
         for flag in ("bad_frame", "out_of_range", "reject", "memory_error"):
             # A design of format version 1 has no out_of_range.

@@ -2,13 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from math import ceil
 from typing import NamedTuple
 
 from tinyde_hls.kernels.common.unit import Handshake, Steady, Tableless
 from tinyde_hls.targets.area import Area, AreaModel
-
-ADDERS_PER_CYCLE = 5  # in a row, between two registers
 
 
 class Term(NamedTuple):
@@ -50,34 +47,19 @@ class AdderNetwork:
         return max([1, *(self.bits[term.value] + term.exponent for term in self.outputs if term)])
 
     @cached_property
-    def lifetimes(self) -> list[range]:
-        """For each value, the cycles from the one that makes it to the last that reads it."""
-        ends = [0] * self.inputs  # in adders, from the start of the first cycle
-        for adder in self.adders:
-            start, chains = max(ends[term.value] for term in adder.terms), len(adder.starts)
-            is_late = start % ADDERS_PER_CYCLE + chains > ADDERS_PER_CYCLE
-            ends.append(start + is_late * (-start % ADDERS_PER_CYCLE) + chains)
-        born = [max(0, end - 1) // ADDERS_PER_CYCLE for end in ends]
-        last = list(born)
-        for value, adder in enumerate(self.adders, self.inputs):
-            for term in adder.terms:
-                last[term.value] = max(last[term.value], born[value])
-        for term in filter(None, self.outputs):
-            last[term.value] = max(1, ceil(max(ends) / ADDERS_PER_CYCLE))
-        return [range(first, end + 1) for first, end in zip(born, last, strict=True)]
-
-    @cached_property
-    def cycles(self) -> int:
-        return max(1, *(life[-1] for life in self.lifetimes))
-
-    @cached_property
     def luts(self) -> int:
         inverted = (self.bits[term.value] for term in self.outputs if term and term.negative)
         return sum(adder.luts for adder in self.adders) + sum(inverted)
 
-    @cached_property
-    def registers(self) -> int:
-        return sum(n * (len(life) - 1) for n, life in zip(self.bits, self.lifetimes, strict=True))
+
+@dataclass(frozen=True, eq=False)
+class Pipeline:
+    """Where a network's registers are. Its last cycle ends only after tde_horner's adder."""
+
+    chains: tuple[tuple[int, ...], ...]  # for each adder, the cycle of each of its carry chains
+    lifetimes: tuple[range, ...]  # for each value, from the cycle that makes it to its last use
+    cycles: int
+    registers: int
 
 
 class Adders(Steady, Tableless):
@@ -89,12 +71,13 @@ class Adders(Steady, Tableless):
     out_bits: int
     lowest_code: int  # which tde_digits took off the inputs
     network: AdderNetwork
+    pipeline: Pipeline
     handshake = Handshake.PIPELINE
 
     @property
     def latency(self) -> int:
-        return self.network.cycles
+        return self.pipeline.cycles
 
     def area(self, model: AreaModel) -> Area:
         luts = model.fit.adders_luts_per_counted_lut * self.network.luts
-        return Area(luts, self.network.registers) * self.lanes
+        return Area(luts, self.pipeline.registers) * self.lanes

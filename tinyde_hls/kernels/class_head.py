@@ -12,6 +12,7 @@ from tinyde_hls.kernels.common.unit import Table
 from tinyde_hls.targets.area import Area, AreaModel, ceil_log2
 
 _ADDERS, _COMPARISONS = 3, 2  # in a row, in a cycle of the short form
+_FEW_CLASSES = 5  # whose entropies can be summed in their curves' last cycle
 
 
 class ClassScores(Scores):
@@ -30,6 +31,8 @@ class ClassScores(Scores):
             curve_cycles(self.deep),
             self.with_mutual_information or self.with_epistemic,
         )
+        is_lean = not (self.deep or has_excess or self.with_aleatoric)
+        curve -= is_lean and self.folds == 1 and self.items <= _FEW_CLASSES
         mean = self.reducing(*members, in_a_row=_ADDERS) + self.dividing
         best = self.reducing(*classes, in_a_row=_COMPARISONS)
         disagreement = self.reducing(*members, in_a_row=_COMPARISONS) + 1 + best

@@ -10,6 +10,7 @@ class Digits(Steady, Tableless):
     signed: bool
     digits: int
     digit_bits: int
+    deep: bool = False
     handshake = Handshake.PIPELINE
 
     @property
@@ -18,7 +19,7 @@ class Digits(Steady, Tableless):
 
     @property
     def latency(self) -> int:
-        return int(self.digits > 1)
+        return int(self.deep and self.digits > 1)
 
     def buffering(self, words: int) -> Buffering:
         return Buffering(lag=1 / words)

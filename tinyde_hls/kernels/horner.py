@@ -16,11 +16,15 @@ class Horner(Steady, kw_only=True):
     digits: int
     digit_bits: int
     adders: Adders | None = None  # the unit before it, on which its table depends
-    latency = 0
+    registered: bool = False
     handshake = Handshake.PIPELINE
 
+    @property
+    def latency(self) -> int:
+        return int(self.registered)
+
     @staticmethod
-    def after(adders: Adders, *, bits: int, digits: int) -> "Horner":
+    def after(adders: Adders, *, bits: int, digits: int, registered: bool) -> "Horner":
         return Horner(
             lanes=adders.lanes,
             items=adders.outputs,
@@ -29,12 +33,15 @@ class Horner(Steady, kw_only=True):
             digits=digits,
             digit_bits=adders.in_bits,
             adders=adders,
+            registered=registered,
         )
 
     def area(self, model: AreaModel) -> Area:
         bits = self.lanes * self.items * self.bits
         luts = model.fit.horner_luts_per_bit * bits
-        return Area(luts, bits) if self.digits > 1 else Area(lut=bits / 2)
+        return Area(
+            luts if self.digits > 1 else bits / 2, bits * ((self.digits > 1) + self.latency)
+        )
 
     def tables(self, op: Dot) -> list[Table]:
         """Each output's offset undoes the bias of its adders, and the shift of signed inputs."""

@@ -35,8 +35,9 @@ class Softmax(Unit, kw_only=True):
 
     @property
     def latency(self) -> int:
-        # Each of the two totals is followed by a subtraction and a curve.
-        curves = 2 * (1 + curve_cycles(self.deep))
+        # Each of the two totals is followed by a subtraction and a curve. In the short form, the
+        # reciprocal's last cycle is also the product's first.
+        curves = 2 * (1 + curve_cycles(self.deep)) - (not self.deep)
         waits = (self.folds - 1 + 2 * (2 + self.in_block)) * (self.folds > 1)
         return sum(self._tree_cycles) + waits + curves + (product_cycles(True) if self.deep else 2)
 

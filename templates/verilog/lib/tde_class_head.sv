@@ -55,11 +55,15 @@ module tde_class_head #(
   localparam int TotalBits = OUT_BITS + $clog2(Members);
   localparam int LabelBits = $clog2(ITEMS * FOLDS);
   localparam int RankBits = Bits + LabelBits;
-  localparam int CurveCycles = DEEP ? 10 : 3, ProductCycles = DEEP ? 5 : 4;
+  localparam int ProductCycles = DEEP ? 5 : 4;
   localparam int DivideCycles = Members == 2 ** $clog2(Members) ? 0 : ProductCycles;
   localparam int Adders = 3, Comparisons = 2;
   localparam bit SpreadOfMean = WITH_ENTROPY || WITH_MUTUAL_INFORMATION || WITH_EPISTEMIC;
   localparam bit SpreadOfMembers = WITH_MUTUAL_INFORMATION || WITH_ALEATORIC || WITH_EPISTEMIC;
+  // The mean's entropy alone, of so few classes, is summed in its curves' last cycle.
+  localparam int FewClasses = 5;
+  localparam bit IsLean = !SpreadOfMembers && FOLDS == 1 && ITEMS <= FewClasses;
+  localparam int CurveCycles = DEEP ? 10 : IsLean ? 2 : 3;
 
   // The latency of a tde_reduce that may have `in_a_row` levels in a cycle. Steps take one more.
   function automatic int reducing(input int ways, input int steps, input int in_a_row);

@@ -3,8 +3,8 @@
 //
 // x saturates at INPUT_BITS. The first 2 << SEGMENT_BITS segments are 1 << STEP_BITS wide; after
 // them, each octave of x has 1 << SEGMENT_BITS segments. BASES (unsigned) and RISES (signed) have
-// a row for each segment. Rounds half up. Latency CYCLES, interval 1. With 3 cycles, x should
-// come from a register.
+// a row for each segment. Rounds half up. Latency CYCLES, interval 1. With 2 or 3 cycles, x
+// should come from a register. With 2, y has none, and comes from the multiplier's adder.
 `default_nettype none
 
 module tde_curve #(
@@ -40,8 +40,8 @@ module tde_curve #(
     $error("INPUT_BITS must exceed SEGMENT_BITS + STEP_BITS, or the segments overrun the input");
   end else if (ShareBits < 1) begin : g_check
     $error("A segment must span several codes; a table of single codes is a tde_rom");
-  end else if (CYCLES != 3 && CYCLES != 6 && CYCLES != 10) begin : g_check
-    $error("CYCLES must be 3, 6 or 10");
+  end else if (CYCLES != 2 && CYCLES != 3 && CYCLES != 6 && CYCLES != 10) begin : g_check
+    $error("CYCLES must be 2, 3, 6 or 10");
   end
 
   logic [INPUT_BITS-1:0] held, coarse;

@@ -3,7 +3,7 @@
 //   out[lane][i] = offset[i] + the sum over the digits d of in[d][lane][i] << d * DIGIT_BITS
 //
 // OFFSETS is one row of [ITEMS][BITS]. The offset's digits fill the low bits that each shift
-// empties, so they need no adder. Latency 0, one input word a cycle.
+// empties, so they need no adder. Latency REGISTERED, one input word a cycle.
 // in_data is [LANES][ITEMS][IN_BITS], unsigned.
 `default_nettype none
 
@@ -14,7 +14,8 @@ module tde_horner #(
     parameter int IN_BITS    = 9,
     parameter int BITS       = 16,
     parameter int DIGITS     = 3,
-    parameter int DIGIT_BITS = 3
+    parameter int DIGIT_BITS = 3,
+    parameter bit REGISTERED = 0
 ) (
     input  wire                            clk,
     input  wire                            rst_n,
@@ -35,10 +36,13 @@ module tde_horner #(
   logic [$clog2(DIGITS > 1 ? DIGITS : 2)-1:0] place;
   logic last_digit;
   wire take = in_valid && in_ready;
+  wire room = out_ready || (REGISTERED && !out_valid);
 
-  assign out_valid = in_valid && last_digit;
-  assign in_ready  = !last_digit || out_ready;
+  assign in_ready = !last_digit || room;
 
+  tde_valid_delay #(.CYCLES(int'(REGISTERED))) u_valid (
+      .clk(clk), .rst_n(rst_n), .enable(room), .in_valid(in_valid && last_digit), .out_valid(out_valid)
+  );
   tde_counter #(.COUNT(DIGITS)) u_place (.clk(clk), .rst_n(rst_n), .step(take), .index(place));
   tde_last #(.COUNT(DIGITS)) u_last (.clk(clk), .rst_n(rst_n), .step(take), .last(last_digit));
   tde_rom #(.FILE(OFFSETS), .WIDTH(ITEMS * BITS), .DEPTH(1)) u_offsets (
@@ -63,7 +67,9 @@ module tde_horner #(
         else if (take) carried <= BITS'({sum, next_digits[place]});
       end
     end
-    assign out_data[i*BITS+:BITS] = sum;
+    tde_delay #(.WIDTH(BITS), .CYCLES(int'(REGISTERED))) u_sum (
+        .clk(clk), .enable(room), .in_data(sum), .out_data(out_data[i*BITS+:BITS])
+    );
   end
 endmodule
 

@@ -1,8 +1,9 @@
 // y = the low Y_BITS of a * b + c, all signed, from the products of pieces that each fit one
-// multiplier. Interval 1. Latency CYCLES, which says what has a register besides those products and y:
-//   2  nothing, so a and b should come from registers, and there should be at most two pieces
-//   3  the operands
-//   4  the products once more, with c in the first; and their sums for each piece of b
+// multiplier. Interval 1. Latency CYCLES, which says what has a register besides those products:
+//   1  nothing, so there should be one piece, and y comes late in its cycle
+//   2  y; there should be at most two pieces
+//   3  y and the operands
+//   4  y; the products once more, with c in the first; and their sums for each piece of b
 //   5  all of these
 `default_nettype none
 
@@ -31,12 +32,12 @@ module tde_product #(
   localparam int AStep = APort - 1, BStep = BPort - 1;
   localparam int Columns = A_BITS > 1 ? (A_BITS + AStep - 2) / AStep : 1;
   localparam int Rows = B_BITS > 1 ? (B_BITS + BStep - 2) / BStep : 1;
-  localparam int OperandCycles = CYCLES % 2, SumCycles = CYCLES > 3 ? 1 : 0;
+  localparam int OperandCycles = CYCLES > 1 ? CYCLES % 2 : 0, SumCycles = CYCLES > 3 ? 1 : 0;
 
   if (A_BITS < 1 || B_BITS < 1 || Y_BITS < 1) begin : g_check
     $error("A_BITS, B_BITS and Y_BITS must be at least 1");
-  end else if (CYCLES < 2 || CYCLES > 5) begin : g_check
-    $error("CYCLES must be from 2 to 5");
+  end else if (CYCLES < 1 || CYCLES > 5) begin : g_check
+    $error("CYCLES must be from 1 to 5");
   end
 
   logic [Y_BITS-1:0] late_c;
@@ -95,7 +96,9 @@ module tde_product #(
     end
   end
 
-  always_ff @(posedge clk) if (enable) y <= g_row[Rows-1].total;
+  tde_delay #(.WIDTH(Y_BITS), .CYCLES(CYCLES > 1 ? 1 : 0)) u_y (
+      .clk(clk), .enable(enable), .in_data(g_row[Rows-1].total), .out_data(y)
+  );
 endmodule
 
 `default_nettype wire

@@ -38,7 +38,8 @@ module tde_softmax #(
 );
   localparam int Bits = FRACTION_BITS + 1;
   localparam int SumBits = Bits + $clog2(ITEMS * FOLDS);
-  localparam int CurveCycles = DEEP ? 10 : 3, ProductCycles = DEEP ? 5 : 2;
+  localparam int CurveCycles = DEEP ? 10 : 3, ReciprocalCycles = DEEP ? 10 : 2;
+  localparam int ProductCycles = DEEP ? 5 : 2;
   localparam int Levels = $clog2(ITEMS);
   localparam int LargestCycles = DEEP ? Levels : Levels / 2;
   // Taking 1 off a sum touches only its top bits, so that counts as no adder.
@@ -74,10 +75,10 @@ module tde_softmax #(
       .clk(clk), .rst_n(rst_n), .enable(in_ready), .in_valid(powers_valid), .in_data(powers),
       .out_valid(sums_valid), .out_data(summed_powers), .out_total(sums)
   );
-  tde_delay #(.WIDTH(LANES * ITEMS * Bits), .CYCLES(1 + CurveCycles)) u_late_powers (
+  tde_delay #(.WIDTH(LANES * ITEMS * Bits), .CYCLES(1 + ReciprocalCycles)) u_late_powers (
       .clk(clk), .enable(in_ready), .in_data(summed_powers), .out_data(late_powers)
   );
-  tde_valid_delay #(.CYCLES(1 + CurveCycles + ProductCycles)) u_valid (
+  tde_valid_delay #(.CYCLES(1 + ReciprocalCycles + ProductCycles)) u_valid (
       .clk(clk), .rst_n(rst_n), .enable(in_ready), .in_valid(sums_valid), .out_valid(out_valid)
   );
 
@@ -90,7 +91,7 @@ module tde_softmax #(
     tde_curve #(
         .BASES(RECIPROCAL_BASES), .RISES(RECIPROCAL_RISES), .X_BITS(SumBits), .Y_BITS(Bits),
         .INPUT_BITS(RECIPROCAL_INPUT_BITS), .SEGMENT_BITS(RECIPROCAL_SEGMENT_BITS),
-        .STEP_BITS(RECIPROCAL_STEP_BITS), .RISE_BITS(RECIPROCAL_RISE_BITS), .CYCLES(CurveCycles)
+        .STEP_BITS(RECIPROCAL_STEP_BITS), .RISE_BITS(RECIPROCAL_RISE_BITS), .CYCLES(ReciprocalCycles)
     ) u_reciprocal (
         .clk(clk), .enable(in_ready), .x(rivals), .y(reciprocal)
     );

@@ -12,7 +12,7 @@ from tinyde_hls.ir.arrays import Codes
 from tinyde_hls.kernels.adders import Term
 
 SOLVER_WEIGHTS = 4096  # at a time, as the solver's time grows with their square
-EXTRA_DEPTH = 4  # adders by which sharing may lengthen the shortest possible path
+EXTRA_DEPTH = 2  # adders by which sharing may lengthen the shortest possible path
 
 
 @dataclass(frozen=True)

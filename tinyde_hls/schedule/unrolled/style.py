@@ -24,6 +24,7 @@ from tinyde_hls.progress import progress_bar
 from tinyde_hls.schedule.request import Unmet
 from tinyde_hls.schedule.style import Style
 from tinyde_hls.schedule.unrolled.networks import build_network
+from tinyde_hls.schedule.unrolled.registers import place_registers
 from tinyde_hls.schedule.unrolled.sharing import Sharing, share_subexpressions
 from tinyde_hls.targets.families import Family
 
@@ -47,7 +48,8 @@ def unrolled_style(graph: IntGraph, family: Family) -> Style:
         if isinstance(op, Rescale):
             return rescale.options(op, layer, clamp=clamps.get(op.name), low_latency=True)
         if isinstance(op, Dot):
-            return _dot_options(op, layer, graph)
+            registered = family.is_ecp5 or not _feeds_a_multiplier(op, rewritten)
+            return _dot_options(op, layer, graph, registered=registered)
         return operator_options(op, layer)
 
     return Style(
@@ -79,7 +81,14 @@ def _without_clamps(graph: IntGraph, family: Family) -> tuple[IntGraph, dict[str
     return replace(graph, ops=tuple(ops.values())), clamps
 
 
-def _dot_options(op: Dot, layer: Layer, graph: IntGraph) -> Iterator[Option]:
+def _feeds_a_multiplier(op: Dot, graph: IntGraph) -> bool:
+    """Such a reader starts with a register, so the layer need not end with one."""
+    readers = [other for other in graph.ops if op.name in other.sources]
+    is_sole = len(readers) == 1 and op.name not in graph.raw_tensors
+    return is_sole and isinstance(readers[0], Rescale) and bool(np.ptp(readers[0].scale))
+
+
+def _dot_options(op: Dot, layer: Layer, graph: IntGraph, *, registered: bool) -> Iterator[Option]:
     """A layer with cycles to spare, such as the trunk, takes its inputs a digit at a time."""
     x, y = layer.x, layer.y
     reads = flow = layer.flow(x, x.channels)
@@ -87,7 +96,7 @@ def _dot_options(op: Dot, layer: Layer, graph: IntGraph) -> Iterator[Option]:
     if op.window != Window():
         before = [line_buffer(reads, x.size, op.window, words=1, tile=op.window.size)]
         flow = before[0][1]
-    sends, bits = layer.flow(y, y.channels), x.range.bits
+    sends, bits, deep = layer.flow(y, y.channels), x.range.bits, layer.family.is_deep
     if not (flow.is_buildable and sends.is_buildable):
         yield Option(
             flow, (), reads_other=sends
@@ -97,7 +106,7 @@ def _dot_options(op: Dot, layer: Layer, graph: IntGraph) -> Iterator[Option]:
         digits, network = ceil(bits / digit_bits), _network(graph, op, digit_bits)
         steps, words = list(before), flow.words * digits
         if digits > 1 or x.range.signed:
-            split = Digits(flow.items, bits, x.range.signed, digits, digit_bits)
+            split = Digits(flow.items, bits, x.range.signed, digits, digit_bits, deep=deep)
             digit = Range.of_width(digit_bits, signed=False)
             steps.append((split, replace(flow, range=digit, words=words)))
         sum_bits = min(network.out_bits, y.range.bits)
@@ -111,8 +120,15 @@ def _dot_options(op: Dot, layer: Layer, graph: IntGraph) -> Iterator[Option]:
             out_bits=sum_bits,
             lowest_code=x.range.lowest_code,
             network=network,
+            pipeline=place_registers(
+                network,
+                layer.family,
+                sum_bits=y.range.bits,
+                digits=digits,
+                ends_in_dsp=not registered,
+            ),
         )
-        horner = Horner.after(adders, bits=y.range.bits, digits=digits)
+        horner = Horner.after(adders, bits=y.range.bits, digits=digits, registered=registered)
         yield Option(reads, (*steps, (adders, sums), (horner, sends)))
 
 
