@@ -5,16 +5,17 @@ module prove_fifo #(
     parameter int DEPTH         = 3,
     parameter int SLACK         = 0,
     parameter bit FALLS_THROUGH = 0,
+    parameter bit DISTANT       = 0,
     parameter bit IN_BLOCK      = 0
 ) (
     input wire clk,
     input wire out_ready
 );
-  localparam int Register = FALLS_THROUGH ? 0 : 1;
+  localparam int Registers = FALLS_THROUGH ? 0 : 1 + DISTANT;
 
   wire rst_n, offered, in_ready, fresh, out_valid;
   wire [WIDTH-1:0] in_data, out_data;
-  logic [$clog2(DEPTH+3)-1:0] stored, late;
+  logic [$clog2(DEPTH+4)-1:0] stored, late;
 
   wire may_send = in_ready || late < SLACK;
   wire in_valid = offered && (SLACK == 0 || may_send);
@@ -22,12 +23,15 @@ module prove_fifo #(
 
   any_reset u_reset (.*);
   tde_fifo #(
-      .WIDTH(WIDTH), .DEPTH(DEPTH), .SLACK(SLACK), .FALLS_THROUGH(FALLS_THROUGH), .IN_BLOCK(IN_BLOCK)
+      .WIDTH(WIDTH), .DEPTH(DEPTH), .SLACK(SLACK), .FALLS_THROUGH(FALLS_THROUGH),
+      .DISTANT(DISTANT), .IN_BLOCK(IN_BLOCK)
   ) u_fifo (.*);
   any_source #(.WIDTH(WIDTH), .PATIENCE(SLACK + 1)) u_in (
       .*, .valid(offered), .ready(may_send), .data(in_data), .excused(out_valid && !out_ready)
   );
-  checked_stream #(.WIDTH(WIDTH), .CAPACITY(DEPTH + Register + 1), .PATIENCE(2 * Register)) u_out (
+  checked_stream #(
+      .WIDTH(WIDTH), .CAPACITY(DEPTH + Registers + 1), .PATIENCE(Registers + !FALLS_THROUGH)
+  ) u_out (
       .*, .count(fresh), .words(in_data), .valid(out_valid), .ready(out_ready), .data(out_data),
       .excused(1'b0)
   );
@@ -39,8 +43,8 @@ module prove_fifo #(
 
   always_comb begin
     if (rst_n) begin
-      has_its_depth: assert (in_ready || stored >= DEPTH - SLACK + Register);
-      fills_up: cover (stored == DEPTH + Register);
+      has_its_depth: assert (in_ready || stored >= DEPTH - SLACK + !FALLS_THROUGH);
+      fills_up: cover (stored == DEPTH + Registers);
     end
   end
 endmodule

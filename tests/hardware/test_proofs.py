@@ -8,6 +8,7 @@ CASES = [
     ("fifo", {"DEPTH": 3, "IN_BLOCK": 1}),
     ("fifo", {"DEPTH": 4, "SLACK": 2, "WIDTH": 1}),
     ("fifo", {"DEPTH": 2, "FALLS_THROUGH": 1}),
+    ("fifo", {"DEPTH": 2, "DISTANT": 1, "WIDTH": 1}),
     ("valve", {}),
     ("valve", {"GROUP": 1, "PERIOD": 2}),
     ("fork", {}),
@@ -22,6 +23,7 @@ CASES = [
     ("receive", {"BEATS": 3, "SIGNED": 0}),
     ("send", {"BEATS": 1, "SCORES": 0}),
     ("send", {"BEATS": 2}),
+    ("send", {"BEATS": 1, "ONE_BEAT": 1}),
     ("axi_lite", {}),
 ]
 # The module, an assertion that the bug breaks, and the edit that seeds it.
@@ -54,6 +56,11 @@ def test_the_module_is_proved(module, parameters):
 def test_a_seeded_bug_breaks_the_proof(module, assertion, old, new):
     found = faults(module, {}, {f"tde_{module}.sv": (old, new)})
     assert assertion in [fault.rpartition(".")[2] for fault in found]
+
+
+def test_a_seeded_bug_breaks_the_proof_of_a_result_in_one_beat():
+    bug = {"tde_send.sv": ("(out_ready && bad_valid)", "out_ready")}
+    assert "u_beats.keeps_the_order" in faults("send", {"BEATS": 1, "ONE_BEAT": 1}, bug)
 
 
 def test_a_proof_under_which_no_word_moves_is_refused():

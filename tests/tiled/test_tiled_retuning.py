@@ -78,7 +78,8 @@ def test_other_layers_fit_too_and_the_way_back_is_open(design, tmp_path):
 
 @pytest.mark.parametrize("head", ["values", "mean-variance"])
 def test_a_regressor_keeps_its_hardware(tmp_path, head):
-    design = compile_module(ensemble(0, 8), X, tmp_path, head=head, **OPTIONS)
+    options = OPTIONS | {"scores": ["epistemic"], "latency": 5000}
+    design = compile_module(ensemble(0, 8), X, tmp_path, head=head, **options)
     module = ensemble(1)
     new = tinyde_hls.retune(design, saved(module, tmp_path, head), tmp_path / "new").path
     assert hardware(new) == hardware(design) and tracking_error(new, module, X) < 0.05
