@@ -7,8 +7,10 @@ only its area and speed mean anything. Models, designs and figures go to benchma
 measurement that is there already is not made again.
 """
 
+import json
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from measuring import OUT, Figures, measured, run_parts, trained
@@ -25,11 +27,20 @@ def jet_tagger() -> nn.Sequential:
 
 
 def jet(data: Path) -> Figures:
-    return measured("jet_entropy", jet_model(), style="unrolled", scores=["entropy"])
+    return _measured("jet_entropy", jet_model(), scores=["entropy"])
 
 
-def jet_with_all_scores(data: Path) -> Figures:
-    return measured("jet", jet_model(), style="unrolled")
+def clocked(data: Path) -> Figures:
+    return _measured("unrolled_clocked", concrete_model(data), members=8, lanes=1, clock=200)
+
+
+def unclocked(data: Path) -> Figures:
+    return _measured("unrolled_8", concrete_model(data), members=8, lanes=1, device="kv260")
+
+
+def concrete_model(data: Path) -> Path:
+    """As in hardware.py."""
+    return trained("concrete_16", "--data", data / "uci/concrete.csv", "--arch", "mlp", "--M", 16)
 
 
 def jet_model() -> Path:
@@ -43,5 +54,11 @@ def jet_model() -> Path:
     return trained("jet", "--data", OUT / "jets.npz", *recipe)
 
 
+def _measured(name: str, model: Path, **options: Any) -> Figures:
+    figures = measured(name, model, style="unrolled", **options)
+    synthesis = json.loads((OUT / name / "synth.json").read_text())
+    return figures | {key: synthesis[key] for key in ("logic_delay_ns", "critical_path")}
+
+
 if __name__ == "__main__":
-    run_parts(__doc__, [jet, jet_with_all_scores])
+    run_parts(__doc__, [jet, clocked, unclocked])

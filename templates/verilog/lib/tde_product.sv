@@ -73,8 +73,9 @@ module tde_product #(
         always_ff @(posedge clk) if (enable) partial <= x * w;
       end
       wire signed [Bits-1:0] addend = IsFirst ? Bits'(late_c) : '0;
+      wire [Bits-1:0] early_piece = Bits'(partial) + addend;
       tde_delay #(.WIDTH(Bits), .CYCLES(SumCycles)) u_piece (
-          .clk(clk), .enable(enable), .in_data(Bits'(partial) + addend), .out_data(piece)
+          .clk(clk), .enable(enable), .in_data(early_piece), .out_data(piece)
       );
       if (column == 0) begin : g_first
         assign sum = Y_BITS'(piece);

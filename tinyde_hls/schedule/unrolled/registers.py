@@ -78,12 +78,15 @@ def _added(inputs: Sequence[_Signal], chain: range, limit: float) -> _Signal:
     cycle = max(one.cycle for one in inputs)
     arrivals = _through_chain([one.read_in(cycle) for one in inputs], chain)
     is_first = not any(one.follows_a_chain and one.cycle == cycle for one in inputs)
-    if is_first or max(arrivals.values()) <= limit:
-        return _Signal(cycle, arrivals)
-    return _Signal(cycle + 1, _through_chain([one.read_in(cycle + 1) for one in inputs], chain))
+    if not is_first and max(arrivals.values()) > limit:
+        cycle += 1
+        arrivals = _through_chain([one.read_in(cycle) for one in inputs], chain)
+    return _Signal(cycle, {bit: t for bit, t in arrivals.items() if bit < chain.stop})
 
 
 def _through_chain(inputs: list[dict[int, float]], chain: range) -> dict[int, float]:
+    """With the spare sums of the last cell, which Yosys times too."""
+
     def after_lut(bit: int) -> float:
         times = [one[bit] for one in inputs if bit in one]
         return max(times, default=-inf) + _LUT[len(times)]
@@ -96,7 +99,7 @@ def _through_chain(inputs: list[dict[int, float]], chain: range) -> dict[int, fl
             max(carry + ripple, *map(float.__add__, times, delays))
             for ripple, delays in zip(_FROM_CARRY, _FROM_INPUT, strict=True)
         )
-        arrivals.update(zip(range(lowest, chain.stop), sums, strict=False))
+        arrivals.update(enumerate(sums, lowest))
     return arrivals
 
 
