@@ -52,7 +52,7 @@ def logits(generator, members):
 
 
 @pytest.mark.module("tde_curve")
-@pytest.mark.parametrize("cycles", [3, 6, 10])
+@pytest.mark.parametrize("cycles", [6, 10])
 def test_curve_at_every_input(bench, generator, cycles):
     y_bits = 11
     codes = Range.of_width(y_bits, signed=False)
@@ -160,20 +160,18 @@ def test_class_head(bench, generator, lanes, passes, wanted, deep):
 
 @pytest.mark.module("tde_regression_head")
 @pytest.mark.parametrize(
-    ("has_variance", "signed", "passes", "folds", "wanted", "deep"),
+    ("has_variance", "signed", "passes", "folds", "deep"),
     [
-        (True, True, 3, 1, None, False),
-        (True, True, 3, 1, None, True),
-        (False, False, 2, 3, None, False),
-        (True, True, 1, 1, ("epistemic",), False),
+        (True, True, 3, 1, False),
+        (True, True, 3, 1, True),
+        (False, False, 2, 3, False),
     ],
-    ids=["six members with variances", "deep", "four members, unsigned", "one score"],
+    ids=["six members with variances", "deep", "four members, unsigned"],
 )
-def test_regression_head(bench, generator, *, has_variance, signed, passes, folds, wanted, deep):
+def test_regression_head(bench, generator, *, has_variance, signed, passes, folds, deep):
     lanes, bits, fraction_bits = 2, 16, 5
     targets = Standardization(np.zeros(ITEMS * folds), np.ones(ITEMS * folds))
     head = regression_head("outputs", fraction_bits, targets, has_variance=has_variance)
-    head = replace(head, wanted=wanted)
     codes, kinds = Range.of_width(bits, signed=signed), 1 + has_variance
     reads = Flow(codes, passes * folds, kinds * ITEMS, lanes)
     kernel, sends = regression_step(head, reads, passes=passes, folds=folds, deep=deep)

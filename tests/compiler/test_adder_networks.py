@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -5,6 +7,8 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from tinyde_hls.schedule.unrolled import sharing
 from tinyde_hls.schedule.unrolled.networks import build_network
+from tinyde_hls.schedule.unrolled.registers import place_registers
+from tinyde_hls.targets.families import ECP5, XC7
 
 WEIGHTS = st.sampled_from([1, 7, 127, 32767]).flatmap(
     lambda top: arrays(
@@ -50,3 +54,16 @@ def test_a_large_matrix_is_solved_in_parts(monkeypatch):
     monkeypatch.setattr(sharing, "SOLVER_WEIGHTS", 10)
     weight, x = np.arange(-17, 18).reshape(7, 5), [3, 0, 255, 9, 77]
     assert [*evaluate(network_of(weight, 8), x)] == (weight @ x).tolist()
+
+
+def test_the_clock_sets_how_many_adders_lie_between_registers():
+    network = network_of(np.random.default_rng(0).integers(-127, 128, (4, 24)), 8)
+    depths = [0] * network.inputs
+    for adder in network.adders:
+        depths.append(max(depths[term.value] for term in adder.terms) + len(adder.starts))
+    families = replace(XC7, clock_mhz=20), XC7, replace(XC7, clock_mhz=200), ECP5
+    slow, usual, fast, ecp5 = (
+        place_registers(network, family, sum_bits=20, digits=1, ends_in_dsp=False).cycles
+        for family in families
+    )
+    assert 1 == slow < usual < fast <= ecp5 == max(depths)

@@ -104,7 +104,7 @@ def test_one_input_and_one_result_in_every_cycle(tmp_path):
     x = inputs((5,), 400)
     module = random_ensemble(lambda: small_mlp(3), x, 2)
     options = {"style": "unrolled", "interval": 1, "scores": ["entropy"], "coverage": 0.8}
-    folder = compile_module(module, x, tmp_path, **options)
+    folder = compile_module(module, x, tmp_path, clock=200, **options)
     design = open_design(folder)
     assert (design.interval, design.output_port.beats, design.output_port.status_slot) == (1, 1, 7)
     assert "STATUS_BYTE 28u" in (folder / "host/tinyde_registers.h").read_text()

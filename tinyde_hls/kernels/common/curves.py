@@ -34,7 +34,8 @@ class CurveShape:
     def area(self, model: AreaModel, out_bits: int, cycles: int = 6) -> Area:
         rows = model.rom(self.segments, out_bits) + model.rom(self.segments, self.rise_bits)
         product = model.multiplier(self.rise_bits, self.share_bits + 1)
-        luts = model.fit.curve_luts_per_input_bit * self.input_bits + out_bits
+        adder = out_bits * (model.family.name != "xc7")  # there Yosys adds the base in the DSP
+        luts = model.fit.curve_luts_per_input_bit * self.input_bits + adder
         ffs = model.fit.curve_ffs_per_bit * (self.input_bits + out_bits) - model.fit.curve_ffs_saved
         return rows + product + model.gates(luts, ffs * (cycles - 3) / 3)
 
