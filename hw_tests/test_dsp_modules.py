@@ -71,18 +71,21 @@ def check_chain(bench, generator, *, xs, ws, codes, weights, length, field_bits,
     )
 
 
-def case(xs, ws, codes, weights, *widths):
-    names = ("length", "field_bits", "wide_bits")
-    return {"xs": xs, "ws": ws, "codes": Range(*codes), "weights": Range(*weights)} | dict(
-        zip(names, widths, strict=True)
-    )
+def case(ways, codes, weights, *, links, field, port=27):
+    operands = {"xs": ways[0], "ws": ways[1], "codes": Range(*codes), "weights": Range(*weights)}
+    return operands | {"length": links, "field_bits": field, "wide_bits": port}
 
 
 CHAINS = {
-    "two weights that fill 25 bits": case(1, 2, (0, 255), (-127, 127), 2, 17, 25),
-    "two signed inputs": case(2, 1, (-128, 127), (-128, 127), 3, 17, 27),
-    "four signed products": case(2, 2, (-8, 7), (-8, 7), 4, 10, 27),
-    "one product, with the wider weight": case(1, 1, (0, 255), (-(2**19), 2**19 - 1), 2, 29, 25),
+    "two weights that fill 25 bits": case(
+        (1, 2), (0, 255), (-127, 127), links=2, field=17, port=25
+    ),
+    "two signed inputs": case((2, 1), (-128, 127), (-128, 127), links=3, field=17),
+    "four signed products": case((2, 2), (-8, 7), (-8, 7), links=4, field=10),
+}
+PRIMITIVES = {
+    "with the pre-adder": case((1, 2), (-64, 63), (-64, 63), links=3, field=15),
+    "without it, and the wider weight": case((1, 1), (-99, 99), (-512, 511), links=3, field=19),
 }
 
 
@@ -104,10 +107,6 @@ class TestThePrimitive:
         return build
 
     @pytest.mark.module("tde_multiply_chain")
-    @pytest.mark.parametrize(
-        "chain",
-        [case(1, 2, (-64, 63), (-64, 63), 3, 15, 27), case(1, 1, (-99, 99), (-64, 63), 3, 16, 27)],
-        ids=["with the pre-adder", "without it"],
-    )
+    @pytest.mark.parametrize("chain", PRIMITIVES.values(), ids=PRIMITIVES)
     def test_it_equals_the_simulated_dsp(self, bench, generator, chain):
         check_chain(bench, generator, **chain)

@@ -42,7 +42,14 @@ DOTS = {
         DOT, in_bits=4, weight_bits=4, product_bits=8, out_bits=13, pair_outputs=True
     ),
     "in LUTs": replace(
-        DOT, taps=1, pair_lanes=False, in_luts=True, in_block=True, distant=True, lut_cycles=4
+        DOT,
+        taps=1,
+        pair_lanes=False,
+        in_luts=True,
+        in_block=True,
+        distant=True,
+        padded=True,
+        lut_cycles=4,
     ),
     "chains of four, three and three": replace(
         DOT, items=5, out_bits=22, pair_lanes=False, pair_outputs=True, chain=4, **CHAINED

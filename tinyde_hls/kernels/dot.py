@@ -70,6 +70,9 @@ class Products(Stores, kw_only=True):
     def stored_bits(self) -> int:
         return self.weight_bits
 
+    def weights_area(self, model: AreaModel, width: int) -> Area:
+        return model.table(self.folds * self.steps, width, self.in_block)
+
     @property
     def latency(self) -> int:
         return ceil_log2(self.inputs) + 4 + self.is_paired + self.distant
@@ -97,8 +100,7 @@ class Products(Stores, kw_only=True):
 
     def operands_area(self, model: AreaModel) -> Area:
         """Of the weights, the registers before the multipliers, and the control."""
-        row_bits = self.outputs * self.inputs * self.stored_bits
-        weights = model.table(self.folds * self.steps, row_bits, self.in_block)
+        weights = self.weights_area(model, self.outputs * self.inputs * self.stored_bits)
         held = model.gates(model.fit.dot_luts, self.lanes * self.inputs * self.in_bits)
         return (
             weights + held + Area(ff=self.operand_bits * self.distant) + model.counter(self.steps)
@@ -107,6 +109,7 @@ class Products(Stores, kw_only=True):
 
 class DotUnit(Products, Steady, kw_only=True):
     bipolar: bool = False  # every weight is -1 or 1, so only its sign is stored
+    padded: bool = False  # a block RAM has a power of two of rows, and so no multiplexer
     chain: int = 0  # the most DSPs that add their products themselves; with 0, LUTs add them all
     field_bits: int = 0  # of a chain's sum
     wide_bits: int = 0  # of a chain's multipliers
@@ -116,6 +119,13 @@ class DotUnit(Products, Steady, kw_only=True):
     @property
     def stored_bits(self) -> int:
         return 1 if self.bipolar else self.weight_bits
+
+    def weights_area(self, model: AreaModel, width: int) -> Area:
+        if not (self.padded and self.in_block):
+            return super().weights_area(model, width)
+        rows = 1 << ceil_log2(self.folds * self.steps)
+        memory = model.ram if rows > 2048 else model.rom  # as in tde_rom
+        return memory(rows, width, True) + model.counter(rows)
 
     @property
     def chains(self) -> int:
@@ -163,6 +173,8 @@ class DotUnit(Products, Steady, kw_only=True):
 
     def alternatives(self) -> Iterator[Unit]:
         yield from super().alternatives()
+        if self.padded and self.in_block:
+            yield replace(self, padded=False)
         if self.weight_bits > 1:
             yield replace(self, in_luts=True, pair_lanes=False, pair_outputs=False, chain=0)
 
@@ -220,6 +232,7 @@ def _joined(windows: Flow, size: Pair, unit: DotUnit, *, repeats: int) -> list[S
 
 def _pipelined(unit: DotUnit, x: Range, weights: Range, family: Family) -> DotUnit:
     """With the longest chains that the DSPs allow, and stages that suit the clock."""
+    unit = replace(unit, padded=family.is_deep and not family.is_ecp5)
     if family.is_deep and not unit.is_narrow:
         rows = 3 if family.is_ecp5 else 2  # of a product in LUTs, in a cycle
         unit = replace(unit, lut_cycles=min(-(-unit.weight_bits // rows), _MOST_LUT_CYCLES))

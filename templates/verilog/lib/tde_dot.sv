@@ -4,7 +4,7 @@
 // and each is [OUTPUTS][TAPS][ITEMS][WEIGHT_BITS]. With PAIR_LANES two members share a multiplier
 // and a weight; with PAIR_OUTPUTS two channels share a multiplier and an input; with both, four
 // products do. IN_LUTS uses no DSP, and no pairs. IN_BLOCK keeps the weights in block RAM. DISTANT
-// adds a register between the weights and the multipliers, for devices with slow routing.
+// adds a register between the weights and the multipliers, for a fast clock. PADDED is tde_rom's.
 // BIPOLAR weights are -1 or 1, and the rows hold only their sign bits.
 //
 // With a CHAIN, up to so many DSPs add their products themselves, in fields of FIELD_BITS: see
@@ -34,6 +34,7 @@ module tde_dot #(
     parameter bit IN_LUTS      = 0,
     parameter bit IN_BLOCK     = 0,
     parameter bit DISTANT      = 0,
+    parameter bit PADDED       = 0,
     parameter bit BIPOLAR      = 0,
     parameter int CHAIN        = 0,
     parameter int FIELD_BITS   = 18,
@@ -84,16 +85,16 @@ module tde_dot #(
 
   assign in_ready = !out_valid || out_ready;
 
-  tde_delay #(.WIDTH(TAPS * LANES * ITEMS * IN_BITS), .CYCLES(1 + Travel)) u_inputs (
+  tde_delay #(.WIDTH(TAPS * LANES * ITEMS * IN_BITS), .CYCLES(1 + Travel), .KEPT(DISTANT)) u_inputs (
       .clk(clk), .enable(in_ready), .in_data(in_data), .out_data(inputs)
   );
   tde_table #(
       .FILE(WEIGHTS), .WIDTH(OUTPUTS * Inputs * StoredBits), .DEPTH(FOLDS * STEPS),
-      .IN_BLOCK(IN_BLOCK)
+      .IN_BLOCK(IN_BLOCK), .PADDED(PADDED)
   ) u_weights (
       .clk(clk), .rst_n(rst_n), .enable(in_ready), .valid(in_valid), .data(row)
   );
-  tde_delay #(.WIDTH(OUTPUTS * Inputs * StoredBits), .CYCLES(Travel)) u_row (
+  tde_delay #(.WIDTH(OUTPUTS * Inputs * StoredBits), .CYCLES(Travel), .KEPT(DISTANT)) u_row (
       .clk(clk), .enable(in_ready), .in_data(row), .out_data(weights)
   );
 

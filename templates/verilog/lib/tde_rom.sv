@@ -1,5 +1,6 @@
 // data = row `address` of FILE, which has one hexadecimal row a line. Latency 1; a single row is a
-// constant.
+// constant. PADDED rounds a block RAM's rows up to a power of two. Its blocks can then each hold a few
+// bits of all rows, and no multiplexer follows their slow outputs.
 //
 // A LUT holds 64 bits, but Yosys takes up to four for them in a wide table. TDE_TABLES_AS_RAM makes
 // such a table a LUT RAM that is never written, which it packs fully.
@@ -9,7 +10,8 @@ module tde_rom #(
     parameter     FILE     = "rom.mem",
     parameter int WIDTH    = 8,
     parameter int DEPTH    = 4,
-    parameter bit IN_BLOCK = DEPTH > 256
+    parameter bit IN_BLOCK = DEPTH > 256,
+    parameter bit PADDED   = 0
 ) (
     input  wire                                      clk,
     input  wire                                      enable,
@@ -21,24 +23,36 @@ module tde_rom #(
 `else
   localparam bit AsRam = 0;
 `endif
+`ifdef YOSYS
+  // In a deep ROM, but not in a RAM, Yosys takes a multiplexer again to fill the parity bits.
+  localparam bit AsBlockRam = PADDED && DEPTH > 2048;
+`else
+  localparam bit AsBlockRam = 0;
+`endif
 
   if (WIDTH < 1 || DEPTH < 1) begin : g_check
     $error("WIDTH and DEPTH must be at least 1");
   end
 
+  // A write enable of plain 0 would be seen through before the memory is mapped.
+  wire never = &address && !address[0];
+  wire unused_in_a_rom = never;
+
   if (DEPTH == 1) begin : g_constant
     logic [WIDTH-1:0] rows[0:DEPTH-1];
-    wire unused_ports = &{clk, enable, address, IN_BLOCK};
+    wire unused_ports = &{clk, enable, address, IN_BLOCK, PADDED};
     initial $readmemh(FILE, rows);
     assign data = rows[0];
   end else if (IN_BLOCK) begin : g_block
-    (* rom_style = "block" *) logic [WIDTH-1:0] rows[0:DEPTH-1];
-    initial $readmemh(FILE, rows);
+    localparam int Rows = PADDED ? 2 ** $clog2(DEPTH) : DEPTH;
+    (* rom_style = "block", no_rw_check *) logic [WIDTH-1:0] rows[0:Rows-1];
+    initial $readmemh(FILE, rows, 0, DEPTH - 1);
+    if (AsBlockRam) begin : g_written
+      always_ff @(posedge clk) if (never) rows[address] <= {WIDTH{address[0]}};
+    end
     always_ff @(posedge clk) if (enable) data <= rows[address];
   end else if (AsRam) begin : g_ram
     (* ram_style = "distributed", no_rw_check *) logic [WIDTH-1:0] rows[0:DEPTH-1];
-    // A plain 0 would be seen through before the memory is mapped.
-    wire never = address[0] && address[1] && address[0] != address[1];
     initial $readmemh(FILE, rows);
     always_ff @(posedge clk) begin
       if (never) rows[address] <= {WIDTH{address[0]}};

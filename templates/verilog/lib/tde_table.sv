@@ -7,7 +7,8 @@ module tde_table #(
     parameter     FILE     = "table.mem",
     parameter int WIDTH    = 8,
     parameter int DEPTH    = 4,
-    parameter bit IN_BLOCK = DEPTH > 256
+    parameter bit IN_BLOCK = DEPTH > 256,
+    parameter bit PADDED   = 0
 ) (
     input  wire              clk,
     input  wire              rst_n,
@@ -24,7 +25,7 @@ module tde_table #(
   tde_counter #(.COUNT(DEPTH)) u_address (
       .clk(clk), .rst_n(rst_n), .step(enable && valid), .index(address)
   );
-  tde_rom #(.FILE(FILE), .WIDTH(WIDTH), .DEPTH(DEPTH), .IN_BLOCK(IN_BLOCK)) u_rows (
+  tde_rom #(.FILE(FILE), .WIDTH(WIDTH), .DEPTH(DEPTH), .IN_BLOCK(IN_BLOCK), .PADDED(PADDED)) u_rows (
       .clk(clk), .enable(enable), .address(address), .data(data)
   );
 endmodule
