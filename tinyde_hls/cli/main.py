@@ -16,7 +16,7 @@ from tinyde_hls.cli.parser import build_parser
 from tinyde_hls.errors import InputError, LossError, ToolError
 
 if TYPE_CHECKING:
-    from tinyde_hls.commands.generate import Generated
+    from tinyde_hls.commands.generated import Generated
     from tinyde_hls.verification.outcome import Verification
 
 SUCCESS, CHECK_FAILED, BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 0, 1, 2, 130, 141

@@ -10,7 +10,8 @@ from sklearn.model_selection import train_test_split
 
 from tinyde_hls.commands.arguments import File, writing
 from tinyde_hls.commands.doctor import doctor
-from tinyde_hls.commands.generate import Generated, generate
+from tinyde_hls.commands.generate import generate
+from tinyde_hls.commands.generated import Generated
 from tinyde_hls.commands.report import report
 from tinyde_hls.commands.train import train
 from tinyde_hls.commands.verify import verify
