@@ -11,6 +11,7 @@ from torch import nn
 import tinyde_hls
 from tinyde_hls import Dataset, InputError
 from tinyde_hls.cli.main import main
+from tinyde_hls.cli.parser import build_parser
 
 X = inputs((5,), 128)
 KINDS = {
@@ -141,3 +142,8 @@ def test_matrices_need_the_aleatoric_variance(model, tmp_path):
     tinyde_hls.generate(model("variance"), tmp_path, scores=["variance"])
     with pytest.raises(InputError, match="--matrices needs the score aleatoric"):
         tinyde_hls.predict(tmp_path, Dataset(X), matrices=True)
+
+
+def test_a_repeated_option_adds_its_scores():
+    arguments = ["generate", "model.pt", "--scores", "entropy", "--scores", "epistemic"]
+    assert build_parser().parse_args(arguments).scores == ["entropy", "epistemic"]

@@ -141,7 +141,8 @@ def _generate(parser: argparse.ArgumentParser) -> None:
     add("--part", metavar="PART", help="the AMD part for Vitis and Vivado, as in xc7a100tcsg324-1")
     add("--name", metavar="NAME", help="the prefix of all modules, symbols and memory files")
     add("--outputs", choices=("summary", "all"), help="all adds each member's raw output")
-    add("--scores", nargs="+", metavar="NAME", help="build only these, such as entropy")
+    built = "build only these, such as entropy"
+    add("--scores", nargs="+", action="extend", metavar="NAME", help=built)
     add("--coverage", type=float, metavar="SHARE", help="flag all but this share of inputs")
     add("--reject-on", metavar="SCORE", help="default: entropy, or variance in regression")
     add("--seed", type=int, metavar="N", help="of a Bayesian model's noise; default: its own")
