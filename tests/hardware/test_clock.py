@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import tinyde_hls
@@ -13,7 +14,8 @@ from tinyde_hls.tools.yosys import slowest_path
 
 @pytest.mark.parametrize("style", ["folded", "tiled"])
 def test_the_project_files_have_the_clock(cnn_checkpoint, tmp_path, style):
-    facts = tinyde_hls.generate(cnn_checkpoint, tmp_path, clock=150, style=style).description
+    clock = np.int64(150)  # as a sweep over np.arange gives it
+    facts = tinyde_hls.generate(cnn_checkpoint, tmp_path, clock=clock, style=style).description
     assert facts["clock_mhz"] == 150
     assert "create_clock -period 6.666\n" in (tmp_path / "hls/run_hls.tcl").read_text()
     assert "clock=6.666ns" in (tmp_path / "hls/hls_config.cfg").read_text()

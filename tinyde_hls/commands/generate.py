@@ -179,7 +179,7 @@ def generate(
         unrolled=style == "unrolled",
         device=settings.device,
         all_outputs=outputs == "all",
-        clock_mhz=clock,
+        clock_mhz=clock and float(clock),  # design.json cannot hold a numpy number
         part=chip,
     )
 
