@@ -38,6 +38,19 @@ def test_a_clock_in_no_part_s_range_is_refused(clock, tmp_path):
         tinyde_hls.generate("unread.pt", tmp_path, clock=clock)
 
 
+@pytest.mark.parametrize(
+    ("options", "most"),
+    [({}, 200), ({"device": "ecp5-85k", "interval": 999}, 130)],
+)
+def test_a_clock_beyond_the_deepest_pipelines_is_warned_of(
+    cnn_checkpoint, tmp_path, caplog, options, most
+):
+    tinyde_hls.generate(cnn_checkpoint, tmp_path, clock=most, **options)
+    assert "--clock" not in caplog.text
+    tinyde_hls.generate(cnn_checkpoint, tmp_path, clock=most + 1, **options)
+    assert caplog.text.count(f"--clock {most + 1} is beyond the {most} MHz") == 1
+
+
 def test_a_routed_design_must_meet_its_clock():
     routed = Synthesis("ecp5", {}, {}, "ecp5", None, clock_mhz=99.0)
     assert routed.ok and replace(routed, wanted_mhz=99).ok

@@ -39,7 +39,7 @@ from tinyde_hls.reporting.limits import Limits
 from tinyde_hls.schedule.area import design_area
 from tinyde_hls.schedule.plan import check_folding, check_latency, plan
 from tinyde_hls.targets.devices import parse_device
-from tinyde_hls.targets.families import check_clock
+from tinyde_hls.targets.families import check_clock, clock_warning
 from tinyde_hls.targets.parts import part_family
 from tinyde_hls.training.cost import check_cost, check_within
 
@@ -195,6 +195,8 @@ def generate(
     schedule = planned(
         graph, lanes, interval, latency=latency, tiled=tiled, smaller=smaller, mentions_margin=True
     )
+    if warning := clock_warning(schedule.family):
+        _log.warning("Warning: %s", warning)
     if schedule.external:
         settings = replace(settings, style="tiled")
     if chosen.facts["widened"] and settings.style == "folded":  # unrolling twice would take minutes

@@ -7,6 +7,7 @@ from tinyde_hls.errors import Flag, InputError
 DSP_NARROW_BITS = 18
 _DEFAULT_MHZ = 100
 _LEAST_MHZ, _MOST_MHZ = 1, 1000
+_DEEPEST_AMD_MHZ, _DEEPEST_ECP5_MHZ = 200, 130  # what the deep pipelines are made for
 USUAL_LOGIC_NS = 4.2  # of an AMD design without a clock
 _LOGIC_SHARE = 0.6  # of a clock's period; the rest is for routing
 
@@ -49,3 +50,14 @@ def check_clock(mhz: float | None) -> None:
         raise InputError(
             f"{Flag.CLOCK} is {mhz:g}; it must be from {_LEAST_MHZ} to {_MOST_MHZ}, in MHz."
         )
+
+
+def clock_warning(family: Family) -> str | None:
+    most = _DEEPEST_ECP5_MHZ if family.is_ecp5 else _DEEPEST_AMD_MHZ
+    if family.clock_mhz is None or family.clock_mhz <= most:
+        return None
+    return (
+        f"{Flag.CLOCK} {family.clock_mhz:g} is beyond the {most} MHz that the deepest pipelines "
+        f"are made for on {family.name}, so the design may miss it. Check its timing after "
+        f"routing, or use {Flag.CLOCK} {most}."
+    )
