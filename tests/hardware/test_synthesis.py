@@ -32,3 +32,14 @@ def test_an_ecp5_design_is_routed_and_a_broken_budget_fails(tmp_path, capsys):
     assert result["usage"]["dsp"] > 0 and result["clock_mhz"] > 20
     assert any(net.startswith("u_s") for net in result["critical_path"])
     assert "MHz on an ECP5-85K" in (shown := capsys.readouterr().out) and "does not fit" in shown
+
+
+def test_ultra_rams_are_refused_for_a_family_without_them(tmp_path, capsys):
+    x = inputs((5,))
+    options = {"style": "tiled", "device": "kv260,dsp=64,bram18=18", "head": "values"}
+    design = compile_module(random_ensemble(small_mlp, x, 2), x, tmp_path, **options)
+    for family, device in (("xc7", "pynq-z2"), ("ecp5", "ecp5-85k")):
+        assert main(["synth", str(design), "--family", family]) == 2
+        error = capsys.readouterr().err
+        assert f"UltraRAM, and the family {family} has none" in error
+        assert error.endswith(f"--device {device}.\n")

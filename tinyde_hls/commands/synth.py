@@ -11,9 +11,10 @@ from rich.table import Column, Table
 
 from tinyde_hls.commands.arguments import File, check_choice, writing
 from tinyde_hls.design.evidence import design_sha256, hardware_files
-from tinyde_hls.design.folder import open_design
+from tinyde_hls.design.folder import Design, open_design
 from tinyde_hls.design.replacing import SYNTHESIS
 from tinyde_hls.engines.rtl_sources import rtl_sources
+from tinyde_hls.errors import InputError
 from tinyde_hls.targets.area import RESOURCE_NAMES
 from tinyde_hls.targets.devices import DEVICES
 from tinyde_hls.targets.families import ECP5, FAMILIES
@@ -90,6 +91,7 @@ def synth(folder: File, *, family: str | None = None, route: bool = True) -> Syn
     family = family or design.family
     check_choice("--family", family, tuple(FAMILIES))
     if family != design.family:
+        _check_portable(design, family)
         _log.info(
             "The design is made for %s; generate it with --device for the best", design.family
         )
@@ -126,6 +128,15 @@ def synth(folder: File, *, family: str | None = None, route: bool = True) -> Syn
             result = replace(result, clock_mhz=clock.routed_mhz, critical_path=clock.critical_path)
             _write(result, design.path, sha256)
     return result
+
+
+def _check_portable(design: Design, family: str) -> None:
+    if design.external and design.external.array.get("ultra_rams"):
+        device = next(one.name for one in DEVICES.values() if one.family.name == family)
+        raise InputError(
+            f"{design.path} keeps its buffers in UltraRAM, and the family {family} has none. "
+            f"Drop --family, or generate it again with --device {device}."
+        )
 
 
 def _write(result: Synthesis, folder: Path, sha256: str) -> None:
