@@ -147,3 +147,12 @@ def test_matrices_need_the_aleatoric_variance(model, tmp_path):
 def test_a_repeated_option_adds_its_scores():
     arguments = ["generate", "model.pt", "--scores", "entropy", "--scores", "epistemic"]
     assert build_parser().parse_args(arguments).scores == ["entropy", "epistemic"]
+
+
+@pytest.mark.parametrize("result", ["mean", "variance"])
+def test_a_description_that_lacks_a_result_is_refused(model, tmp_path, result):
+    facts = tinyde_hls.generate(model("variance"), tmp_path).description
+    del facts["output"]["slots"][result]
+    (tmp_path / "design.json").write_text(json.dumps(facts))
+    with pytest.raises(InputError, match="disagree on the results"):
+        tinyde_hls.predict(tmp_path, Dataset(X))

@@ -28,9 +28,9 @@ from tinyde_hls.design.graph_file import compact, read_graph, write_graph
 from tinyde_hls.errors import InputError
 from tinyde_hls.golden import model as golden
 from tinyde_hls.ir.arrays import Array, Codes
-from tinyde_hls.ir.heads import ClassHead, ErrorHead, LabelHead, RegressionHead
+from tinyde_hls.ir.heads import ClassHead, ErrorHead, LabelHead, OneHead, RegressionHead
 from tinyde_hls.ir.int_graph import IntGraph
-from tinyde_hls.ir.outputs import qualified
+from tinyde_hls.ir.outputs import is_by_member, qualified
 from tinyde_hls.ir.plain import typed
 from tinyde_hls.kernels.rescale import Layout
 from tinyde_hls.schedule.memory import External, KeptTensor, PassEstimate
@@ -214,18 +214,28 @@ def _check_agreement(design: Design) -> None:
     """design.json is text, and so may have been edited."""
     graph, signature, registers = design.graph, design.signature, design.registers
     tensor, outputs = graph.input.tensor, signature.by_output()
-    sent = [len(design.output_port.slots.get(qualified(name, "mean"), [0])) for name in outputs]
+    slots = design.output_port.slots
+    sent = [len(slots.get(qualified(name, "mean"), [0])) for name in outputs]  # an error is one
+    results = {qualified(n, result) for n, head in graph.heads.items() for result in _results(head)}
     agrees = {
         "input": signature.input_shape == graph.input.shape
         and design.samples.shape[1:] == (*tensor.size, tensor.channels),
         "outputs": sent == [one.outputs for one in outputs.values()]
         and signature.outputs == len(signature.class_names or range(signature.outputs)),
+        "results": {name for name in slots if not is_by_member(name)} == results,
         "task": {name: type(head) for name, head in graph.heads.items()}
         == {name: _HEADS.get(one.task, ClassHead) for name, one in outputs.items()},
         "registers": (registers is not None) == graph.is_reloadable,
     }
     if part := next((part for part, holds in agrees.items() if not holds), None):
         raise ValueError(f"{DESCRIPTION} and {_GRAPH} disagree on the {part}")
+
+
+def _results(head: OneHead) -> tuple[str, ...]:
+    """What a kernel sends for an output, besides the members' raw values."""
+    if isinstance(head, ErrorHead):
+        return head.scores
+    return "mean", *(head.summary if isinstance(head, ClassHead) else head.scores)
 
 
 def _registers(description: dict[str, Any]) -> Registers:

@@ -25,9 +25,8 @@ class _Head:
     source: str
     # The scores that are built, if not all are.
     wanted: tuple[str, ...] | None = field(default=None, kw_only=True, metadata=OPTIONAL)
-    all_scores: ClassVar[
-        tuple[str, ...]
-    ]  # the results that measure uncertainty, the usual one first
+    # The results that measure uncertainty, the usual one first.
+    all_scores: ClassVar[tuple[str, ...]]
 
     @property
     def scores(self) -> tuple[str, ...]:
