@@ -88,6 +88,13 @@ def test_the_remedies_work(mlp):
         plan(mlp, 1, 1, latency=1000)
 
 
+def test_a_refusal_names_the_style_and_the_second_wish_that_fails(mlp):
+    with pytest.raises(InputError, match="the fastest folded design takes"):
+        plan(mlp, latency=5)
+    with pytest.raises(InputError, match=r"Drop --latency, .* and use --interval 3 or more\.$"):
+        plan(mlp, 2, 1, latency=5, all_outputs=True)
+
+
 def test_a_latency_is_positive(tmp_path):
     with pytest.raises(InputError, match="--latency is 0; it must be a positive number"):
         tinyde_hls.generate("model.pt", tmp_path, latency=0)

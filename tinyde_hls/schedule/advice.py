@@ -25,6 +25,17 @@ class Adviser:
     def advice(self, unmet: Unmet, smaller: Iterable[Smaller]) -> str:
         """The first remedy that works of each kind. Every one is enough on its own."""
         request, device = self._request, self._request.device
+        budget = self._budget(device, unmet.budget) if device else ""
+        if remedies := self._remedies(unmet, smaller):
+            return f"{budget}Use {remedies}."
+        if request.latency and not (budget or unmet.latency):  # both wishes may be out of reach
+            patient = Adviser(self._plan, self._graph, replace(request, latency=None))
+            if remedies := patient._remedies(unmet, ()):
+                return f"Drop {Flag.LATENCY}, which cannot be met either, and use {remedies}."
+        return budget.strip() or "No other option that was tried helps: make the model smaller."
+
+    def _remedies(self, unmet: Unmet, smaller: Iterable[Smaller]) -> str:
+        request = self._request
         kinds = [self._intervals(unmet), self._latencies(unmet), self._lanes(), self._styles()]
         remedies = [self._first(kind) for kind in (*kinds, self._devices())]
         if unmet.latency:
@@ -34,10 +45,7 @@ class Adviser:
             smaller if unmet.budget or (unmet.is_too_wide and not request.unrolled) else ()
         ):
             remedies.append(next((text for text, g in forms if self._works(request, g)), ""))
-        budget = self._budget(device, unmet.budget) if device else ""
-        if any(remedies):
-            return f"{budget}Use {', or '.join(filter(None, remedies))}."
-        return budget.strip() or "No other option that was tried helps: make the model smaller."
+        return ", or ".join(filter(None, remedies))
 
     def _intervals(self, unmet: Unmet) -> Iterator[tuple[str, Request]]:
         request, intervals = self._request, unmet.intervals

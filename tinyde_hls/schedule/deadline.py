@@ -30,9 +30,8 @@ class _Candidate:
     excess: float  # over the device
 
 
-def smallest_in_time(
-    catalogues: Sequence[Catalogue], device: Device | None, *, latency: int, interval: int | None
-) -> Schedule:
+def smallest_in_time(catalogues: Sequence[Catalogue], request: Request, latency: int) -> Schedule:
+    device, interval = request.device and request.device.at(request.clock_mhz), request.interval
     found = [one for own in catalogues for one in _search(own, device, latency, interval)]
     if not found:  # let the fastest one raise, as its message has the shortest interval
         fastest = min(catalogues, key=lambda catalogue: catalogue.intervals[0])
@@ -42,7 +41,7 @@ def smallest_in_time(
         raise no_fit(min(found, key=lambda one: one.excess).schedule, device)
     if in_time := [one for one in fitting if one.latency <= latency]:
         return min(in_time, key=lambda one: (one.cost, one.latency)).schedule
-    raise _too_slow(latency, min(one.latency for one in fitting), device)
+    raise _too_slow(request, min(one.latency for one in fitting))
 
 
 def tiled_in_time(plan: Callable[[Request], Schedule], request: Request, latency: int) -> Schedule:
@@ -57,7 +56,7 @@ def tiled_in_time(plan: Callable[[Request], Schedule], request: Request, latency
             fastest = plan(replace(request, interval=unmet.intervals[0]))
             if design_latency(fastest) <= latency:
                 return fastest
-            raise _too_slow(latency, design_latency(fastest), request.device) from None
+            raise _too_slow(request, design_latency(fastest)) from None
         if (late := design_latency(schedule) - latency) <= 0:
             return schedule
         interval = max(1, min(interval, schedule.interval) - late)
@@ -107,10 +106,12 @@ def _build(catalogue: Catalogue, device: Device | None, interval: int, price: fl
     return _Candidate(schedule, design_latency(schedule), cost, excess)
 
 
-def _too_slow(latency: int, shortest: int, device: Device | None) -> Unmet:
-    fitting = f" that fits {device.name}" if device else ""
+def _too_slow(request: Request, shortest: int) -> Unmet:
+    """Names the style, as an unrolled design may be much faster than any that was tried."""
+    style = "tiled" if request.tiled else "unrolled" if request.unrolled else "folded"
+    fitting = f" that fits {request.device.name}" if request.device else ""
     return Unmet(
-        f"{Flag.LATENCY} {latency} is out of reach: the fastest design{fitting} takes {shortest} "
-        "cycles.",
+        f"{Flag.LATENCY} {request.latency} is out of reach: the fastest {style} design{fitting} "
+        f"takes {shortest} cycles.",
         latency=shortest,
     )

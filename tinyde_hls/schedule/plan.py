@@ -121,7 +121,7 @@ def _plan(graph: IntGraph, request: Request) -> Schedule:
     counts = divisors(graph.members) if lanes is None else [lanes]
     if request.latency:
         found = catalogues(style, counts, family, all_outputs=request.all_outputs)
-        return smallest_in_time(found, device, latency=request.latency, interval=interval)
+        return smallest_in_time(found, request, request.latency)
     if device is not None:
         return fit(style, counts, device, interval, all_outputs=request.all_outputs)
     lanes = lanes or (graph.members if interval == 1 else style.lanes)
