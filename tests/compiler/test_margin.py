@@ -4,7 +4,7 @@ import logging
 import re
 
 import pytest
-from networks import inputs, random_ensemble
+from networks import inputs, random_ensemble, small_mlp
 from torch import nn
 
 import tinyde_hls
@@ -54,3 +54,13 @@ def test_a_design_with_room_has_no_message(tmp_path, caplog):
     caplog.set_level(logging.INFO, "tinyde_hls")
     assert generate(device="pynq-z2", interval=500)["estimate"]["dsp"] < 50
     assert "rest of your system" not in caplog.text
+
+
+def test_a_margin_that_costs_no_speed_says_so(tmp_path, caplog):
+    x = inputs((5,))
+    module = random_ensemble(lambda: small_mlp(3), x, 2)
+    model = tinyde_hls.save(module, tmp_path / "model.pt", calibration=x, head="logits")
+    caplog.set_level(logging.INFO, "tinyde_hls")
+    design = tinyde_hls.generate(model, tmp_path / "build", device="ecp5-85k", interval=1)
+    assert re.search(r"dsp=140 leaves \d+ DSPs, with the same interval, and", caplog.text)
+    assert "one input every cycle." in design.summary()

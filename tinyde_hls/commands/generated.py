@@ -49,13 +49,14 @@ class Generated:
         )
         summary = (
             "Wrote {path}: {style}, M={members}, lanes {lanes}, {widths} bits, one input every "
-            "{interval_cycles:,} cycles.\n"
+            "{pace}.\n"
             "Stores {weight_bits:,} bits of shared weights and {table_bits:,} bits of tables.\n"
             "Estimates for {target}: latency {latency_cycles:,} cycles, {usage}."
         ).format(
             path=self.path,
             target=budget.get("name", facts["family"]),
             usage=usage,
+            pace=f"{cycles:,} cycles" if (cycles := facts["interval_cycles"]) > 1 else "cycle",
             widths=width_span(facts),
             **facts,
         )

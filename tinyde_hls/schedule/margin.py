@@ -47,9 +47,11 @@ def margin_advice(plan: Callable[[Request], Schedule], request: Request, taken: 
             other = plan(replace(request, device=smaller, interval=interval, is_rough=True))
             area = design_area(other).counts()
             dropped = f" without {Flag.INTERVAL}" * (interval != request.interval)
+            pace = f"an input about every {other.interval:,} cycles instead of {taken.interval:,}"
+            if other.interval == taken.interval:
+                pace = "the same interval"
             return (
-                f"{fact} {Flag.DEVICE} {smaller.name}{dropped} leaves {listed(area)}, with an "
-                f"input about every {other.interval:,} cycles instead of {taken.interval:,}, and "
-                f"{area['lut']:,} LUTs instead of {used['lut']:,}."
+                f"{fact} {Flag.DEVICE} {smaller.name}{dropped} leaves {listed(area)}, with {pace}, "
+                f"and {area['lut']:,} LUTs instead of {used['lut']:,}."
             )
     return f"{fact} No such design fits {Flag.DEVICE} {smaller.name}."
