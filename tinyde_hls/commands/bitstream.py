@@ -12,9 +12,10 @@ from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 
-from rich.table import Column, Table
+from rich.table import Table
 
 from tinyde_hls.commands.arguments import File, check_choice, writing
+from tinyde_hls.commands.synth import resource_table
 from tinyde_hls.design.evidence import design_sha256, file_sha256, hardware_files
 from tinyde_hls.design.folder import DAMAGE, Design, open_design, read_description
 from tinyde_hls.design.replacing import BITSTREAM, BITSTREAM_FILES, BITSTREAM_FOLDER
@@ -60,10 +61,7 @@ class Bitstream:
     def table(self) -> Table:
         columns = {"Kernel and system": self.usage}
         columns[self.board] = BOARDS[self.board].chip.budget.counts()
-        table = Table("Resource", *(Column(title, justify="right") for title in columns))
-        for name, label in RESOURCE_NAMES.items():
-            table.add_row(label, *(f"{counts[name]:,}" for counts in columns.values()))
-        return table
+        return resource_table(columns)
 
     def summary(self) -> str:
         lines = [

@@ -17,7 +17,7 @@ from tinyde_hls.commands.smaller import smaller_models
 from tinyde_hls.data import Data, Dataset, Signature, read_data_for
 from tinyde_hls.design.claiming import claims_output
 from tinyde_hls.design.description import Settings
-from tinyde_hls.design.evidence import file_sha256
+from tinyde_hls.design.evidence import model_sources
 from tinyde_hls.design.folder import MODEL, write_design
 from tinyde_hls.design.replacing import replaceable_files, replacing_folder
 from tinyde_hls.errors import InputError
@@ -115,13 +115,12 @@ def generate(
     replaceable_files(folder)
 
     source = load_model(paths, options or ModelOptions(), data=data, target=target)
-    files = tuple({"name": path.name, "sha256": file_sha256(path)} for path in paths)
     settings = Settings(
         bits or DEFAULT_BITS,
         style or "folded",
         budget,
         dict(request.layer_bits),
-        sources=files,
+        sources=model_sources(paths),
         name=name,
     )
     members = members or source.graph.members

@@ -8,7 +8,7 @@ from typing import Any
 from tinyde_hls.commands.numbers import Request, choose_numbers
 from tinyde_hls.data import Dataset, Signature
 from tinyde_hls.design.description import Settings
-from tinyde_hls.design.evidence import file_sha256
+from tinyde_hls.design.evidence import model_sources
 from tinyde_hls.design.folder import MODEL, Design, read_description, write_design
 from tinyde_hls.design.replacing import replacing_folder
 from tinyde_hls.engines.batches import run_golden
@@ -63,7 +63,7 @@ def write_retuned(
         "tiled",
         parse_device(design.device["name"]) if design.device else None,
         facts["layer_bits"],
-        sources=tuple({"name": path.name, "sha256": file_sha256(path)} for path in paths),
+        sources=model_sources(paths),
         name=design.name,
     )
     with replacing_folder(folder) as new:

@@ -3,6 +3,7 @@
 import json
 import logging
 import tempfile
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -56,10 +57,7 @@ class Synthesis:
         columns[f"Estimate, {self.estimate_family}"] = self.estimate
         if self.device:
             columns[self.device["name"]] = self.device
-        table = Table("Resource", *(Column(title, justify="right") for title in columns))
-        for name, label in RESOURCE_NAMES.items():
-            table.add_row(label, *(f"{counts[name]:,}" for counts in columns.values()))
-        return table
+        return resource_table(columns)
 
     def summary(self) -> str:
         lines = []
@@ -79,6 +77,13 @@ class Synthesis:
         if self.device:
             lines.append(f"It {'fits' if self._fits else 'does not fit'} {self.device['name']}.")
         return "\n".join(lines)
+
+
+def resource_table(columns: Mapping[str, Mapping[str, int]]) -> Table:
+    table = Table("Resource", *(Column(title, justify="right") for title in columns))
+    for name, label in RESOURCE_NAMES.items():
+        table.add_row(label, *(f"{counts[name]:,}" for counts in columns.values()))
+    return table
 
 
 def synth(folder: File, *, family: str | None = None, route: bool = True) -> Synthesis:

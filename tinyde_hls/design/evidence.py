@@ -27,6 +27,11 @@ def file_sha256(path: Path) -> str | None:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def model_sources(paths: Sequence[Path]) -> tuple[dict[str, str | None], ...]:
+    """As design.json lists them."""
+    return tuple({"name": path.name, "sha256": file_sha256(path)} for path in paths)
+
+
 def hardware_files(folder: Path) -> dict[str, str | None]:
     """The checksum of each of the design's files, as it is now; None if it is missing."""
     paths = (path for path in design_files(folder) if path.suffix not in _NOT_HARDWARE)
