@@ -9,6 +9,7 @@ import pytest
 import tinyde_hls
 from tinyde_hls import InputError
 from tinyde_hls.commands.synth import Synthesis
+from tinyde_hls.design.evidence import hardware_files
 from tinyde_hls.tools.yosys import slowest_path
 
 
@@ -20,12 +21,14 @@ def test_the_project_files_have_the_clock(cnn_checkpoint, tmp_path, style):
     assert "create_clock -period 6.666\n" in (tmp_path / "hls/run_hls.tcl").read_text()
     assert "clock=6.666ns" in (tmp_path / "hls/hls_config.cfg").read_text()
     assert "-period 6.666 [get_ports ap_clk]" in (tmp_path / "constraints/clock.xdc").read_text()
+    assert "constraints/clock.xdc" not in hardware_files(tmp_path)  # an edit leaves `verify` valid
     assert "FREQMHZ 150\n" in (tmp_path / "vivado/block_design.tcl").read_text()
 
 
 def test_an_ecp5_gets_its_own_constraint_and_a_later_design_drops_it(cnn_checkpoint, tmp_path):
     tinyde_hls.generate(cnn_checkpoint, tmp_path, clock=62.5, device="ecp5-85k", interval=999)
     assert 'PORT "ap_clk" 62.5 MHZ;' in (tmp_path / "constraints/clock.lpf").read_text()
+    assert "constraints/clock.lpf" not in hardware_files(tmp_path)
     tinyde_hls.generate(cnn_checkpoint, tmp_path)
     assert not list(tmp_path.glob("constraints/*"))
     assert json.loads((tmp_path / "design.json").read_text())["clock_mhz"] is None

@@ -17,7 +17,7 @@ from tinyde_hls.targets.area import RESOURCES
 
 _FORMAT_VERSION = 1
 # No simulation reads these. Users edit the vendor scripts, and may leave out the float model.
-_NOT_HARDWARE = (".tcl", ".cfg", ".core", ".sh", ".pt")
+_NOT_HARDWARE = (".tcl", ".cfg", ".xdc", ".lpf", ".core", ".sh", ".pt")
 
 
 def file_sha256(path: Path) -> str | None:
