@@ -38,6 +38,7 @@ def test_ultra_rams_are_refused_for_a_family_without_them(tmp_path, capsys):
     x = inputs((5,))
     options = {"style": "tiled", "device": "kv260,dsp=64,bram18=18", "head": "values"}
     design = compile_module(random_ensemble(small_mlp, x, 2), x, tmp_path, **options)
+    assert json.loads((design / "design.json").read_text())["memory"]["array"]["ultra_rams"]
     for family, device in (("xc7", "pynq-z2"), ("ecp5", "ecp5-85k")):
         assert main(["synth", str(design), "--family", family]) == 2
         error = capsys.readouterr().err
