@@ -144,7 +144,7 @@ def _generate(parser: argparse.ArgumentParser) -> None:
     built = "build only these, such as entropy"
     add("--scores", nargs="+", action="extend", metavar="NAME", help=built)
     add("--coverage", type=float, metavar="SHARE", help="flag all but this share of inputs")
-    add("--reject-on", metavar="SCORE", help="default: entropy, or variance in regression")
+    add("--reject-on", metavar="SCORE", help="default: the checkpoint's best score")
     add("--seed", type=int, metavar="N", help="of a Bayesian model's noise; default: its own")
     add("--reloadable", action="store_true", help="put the members' tables behind AXI4-Lite")
     _model_options(parser)
