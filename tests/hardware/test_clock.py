@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from networks import LastState, inputs
 
 import tinyde_hls
 from tinyde_hls import InputError
@@ -52,6 +53,22 @@ def test_a_clock_beyond_the_deepest_pipelines_is_warned_of(
     assert "--clock" not in caplog.text
     tinyde_hls.generate(cnn_checkpoint, tmp_path, clock=most + 1, **options)
     assert caplog.text.count(f"--clock {most + 1} is beyond the {most} MHz") == 1
+
+
+def test_an_ecp5_s_loop_is_short_only_where_the_interval_needs_it(tmp_path, caplog):
+    module, x = LastState(batch_first=True).eval(), inputs((6, 3))
+    model = tinyde_hls.save(module, tmp_path / "model.pt", calibration=x, head="logits")
+
+    def shortest(**options):
+        design = tinyde_hls.generate(model, tmp_path / "build", device="ecp5-85k", **options)
+        return design.description["interval_cycles"]
+
+    deep = shortest()
+    assert "fewer registers" not in caplog.text
+    assert shortest(interval=deep - 1) < deep
+    assert "fewer registers" in caplog.text
+    with pytest.raises(InputError, match="out of reach"):
+        shortest(interval=deep - 1, clock=100)
 
 
 def test_a_routed_design_must_meet_its_clock():

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from tinyde_hls.errors import Flag, InputError
-from tinyde_hls.ir.int_graph import IntGraph
+from tinyde_hls.ir.int_graph import IntGraph, Loop
 from tinyde_hls.kernels.common.options import divisors
 from tinyde_hls.schedule.advice import Adviser, Smaller
 from tinyde_hls.schedule.connection import connect
@@ -79,6 +79,8 @@ def plan(
     try:
         schedule = _plan(graph, request)
     except Unmet as unmet:
+        if quicker := _with_short_loops(graph, request):
+            return quicker
         instead = None
         with suppress(InputError):
             if may_tile and (unmet.budget or unmet.is_too_wide):
@@ -92,6 +94,26 @@ def plan(
         _log.info("%s", margin)
     if may_tile and interval is None and latency is None:
         _mention_tiled(graph, request, schedule.interval)
+    return schedule
+
+
+def _with_short_loops(graph: IntGraph, request: Request) -> Schedule | None:
+    """An ECP5's pipelines are deep unasked, which must not put an interval out of reach."""
+    device, has_loop = request.device, any(isinstance(op, Loop) for op in graph.ops)
+    if not (has_loop and request.interval and device and device.family.is_ecp5):
+        return None
+    if request.clock_mhz:
+        return None
+    device = replace(device, family=replace(device.family, has_short_loops=True))
+    try:
+        schedule = _plan(graph, replace(request, device=device))
+    except Unmet:
+        return None
+    _log.warning(
+        "To meet %s %d, the recurrent layers have fewer registers, which lowers the clock rate",
+        Flag.INTERVAL,
+        request.interval,
+    )
     return schedule
 
 

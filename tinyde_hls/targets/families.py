@@ -18,6 +18,7 @@ class Family:
     dsp_wide_bits: int  # signed, like the narrow port
     part: str | None  # for the Vitis project files
     clock_mhz: float | None = None  # what the pipelines are to be deep enough for, if one was asked
+    has_short_loops: bool = False  # recurrent ones, whose depth sets the interval
 
     @property
     def is_ecp5(self) -> bool:

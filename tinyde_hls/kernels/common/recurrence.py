@@ -121,7 +121,7 @@ def loop_options(
                 sigmoid=CurveShape.of(op.sigmoid),
                 sums_depth=memory_depth(under_way + slack),
                 sums_slack=slack,
-                deep=family.is_deep,
+                deep=family.is_deep and not family.has_short_loops,
                 **own,
             )
             yield Option(reads, ((unit, layer.flow(y, 1)),))
