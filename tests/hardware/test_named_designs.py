@@ -20,6 +20,7 @@ from tinyde_hls.tools import toolchain, verilator
 from tinyde_hls.verification.dataflow import instrumented
 
 X = inputs((5,))
+TOOLS_MACROS = {"AP_INT_MAX_W", "YOSYS"}  # named by Vitis and by Yosys
 OPTIONS = {
     "jet": {"reloadable": True, "coverage": 0.9, "interval": 100},
     "Fast2": {"style": "unrolled"},
@@ -63,7 +64,7 @@ def global_names(design):
     headers = [path for path in design.path.glob("hls/**/*.h") if "without_vitis" not in path.parts]
     text = "".join(path.read_text() for path in files + headers)
     words = re.findall(r"^(?:module|package|[`#]define|`ifn?def) (\w+)", text, re.MULTILINE)
-    shared = {"files.f", "TDE_TRACE", "AP_INT_MAX_W"}
+    shared = {"files.f", "TDE_TRACE", *TOOLS_MACROS}
     return {*words, *(path.name for path in files)} - shared
 
 
@@ -78,7 +79,7 @@ def test_every_library_name_is_of_a_kind_that_is_renamed():
     text = "".join(path.read_text() for name in folders for path in (TEMPLATES / name).iterdir())
     declared = r"^\s*(?:module|package|interface|[`#]define|`ifn?def|`elsif) (\w+)"
     words = set(re.findall(declared, text, re.MULTILINE))
-    assert {word for word in words if not word.lower().startswith("tde_")} == {"AP_INT_MAX_W"}
+    assert {word for word in words if not word.lower().startswith("tde_")} == TOOLS_MACROS
 
 
 def test_all_designs_link_into_one_program_and_give_their_own_results(designs, tmp_path):
