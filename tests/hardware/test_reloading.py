@@ -66,9 +66,15 @@ def test_the_driver_loads_a_second_ensemble_into_the_running_design(design, imag
 
 
 def test_a_gate_that_does_not_wait_for_the_pipeline_to_drain_fails(tmp_path):
-    x = inputs((5,))
-    model = saved(ensemble(small_mlp, x), tmp_path / "model.pt", x, "mean-variance")
-    folder = tinyde_hls.generate(model, tmp_path / "b", style="unrolled", reloadable=True).path
+    """A stall holds frames only in buffers, so the two norms have a line buffer between them."""
+
+    def build():
+        first = nn.Conv2d(1, 2, 1), nn.BatchNorm2d(2)
+        return nn.Sequential(*first, nn.Conv2d(2, 2, 2), nn.Flatten(), nn.BatchNorm1d(4))
+
+    x = inputs((1, 2, 3))
+    model = saved(ensemble(build, x), tmp_path / "model.pt", x, "values")
+    folder = tinyde_hls.generate(model, tmp_path / "b", reloadable=True).path
     control = folder / "rtl/tde_control.sv"
     control.write_text(control.read_text().replace("in_flight == '0", "1'b1"))
     failed = [check.name for check in tinyde_hls.verify(folder).checks if check.failure]
