@@ -31,7 +31,7 @@ def unrolled(data: Path) -> Figures:
     estimated = {}
     for members in range(1, 17):
         facts = tinyde_hls.generate(
-            _concrete(data), OUT / "sweep", **_unrolled(members)
+            concrete_model(data), OUT / "sweep", **_unrolled(members)
         ).description
         cycles = {key: facts[f"{key}_cycles"] for key in ("latency", "interval")}
         estimated[members] = facts["estimate"] | cycles
@@ -76,7 +76,7 @@ def estimates(data: Path) -> Figures:
     """The area model's factors were fitted on other designs, and two on the mlp and lenet5."""
     designs: dict[str, Callable[[], Measurement]] = {
         "mlp, unrolled, M=8, kv260": lambda: _unrolled_concrete(data, 8),
-        "mlp, 12 bits, M=3": lambda: measured("mlp_12", _concrete(data), members=3, bits=12),
+        "mlp, 12 bits, M=3": lambda: measured("mlp_12", concrete_model(data), members=3, bits=12),
         "tiny-cnn, M=8": lambda: measured("mnist_8", mnist_model(data), members=8, interval=5000),
         "tiny-cnn, 4 bits, M=4, zcu104": lambda: measured(
             "mnist_4_bits", mnist_model(data), members=4, bits=4, interval=8000, device="zcu104"
@@ -98,7 +98,7 @@ def estimates(data: Path) -> Figures:
     return figures
 
 
-def _concrete(data: Path) -> Path:
+def concrete_model(data: Path) -> Path:
     recipe = ("--arch", "mlp", "--M", 16)
     return trained("concrete_16", "--data", data / "uci/concrete.csv", *recipe)
 
@@ -113,7 +113,7 @@ def _unrolled(members: int) -> dict[str, Any]:
 
 
 def _unrolled_concrete(data: Path, members: int) -> Measurement:
-    return measured(f"unrolled_{members}", _concrete(data), **_unrolled(members))
+    return measured(f"unrolled_{members}", concrete_model(data), **_unrolled(members))
 
 
 def _resnet8(data: Path, last: int | None) -> Measurement:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from hardware import concrete_model
 from measuring import OUT, Figures, measured, run_parts, trained
 from torch import nn
 
@@ -36,11 +37,6 @@ def clocked(data: Path) -> Figures:
 
 def unclocked(data: Path) -> Figures:
     return _measured("unrolled_8", concrete_model(data), members=8, lanes=1, device="kv260")
-
-
-def concrete_model(data: Path) -> Path:
-    """As in hardware.py."""
-    return trained("concrete_16", "--data", data / "uci/concrete.csv", "--arch", "mlp", "--M", 16)
 
 
 def jet_model() -> Path:

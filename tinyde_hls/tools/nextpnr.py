@@ -42,7 +42,8 @@ def route(
             cells[name]["attributes"]["BEL"] = site
         netlist = netlist.with_name("fixed.json")
         netlist.write_text(json.dumps(design))
-    _nextpnr(netlist, *target, *outputs, "--seed", seed, "--report", report.name)
+    options = ("--seed", seed, "--report", report.name)
+    _nextpnr(netlist, *target, *outputs, *options)
     timing = json.loads(report.read_text())
     paths = {(one["from"], one["to"]): _nets(one["path"]) for one in timing["critical_paths"]}
     return {
