@@ -18,7 +18,9 @@ module tde_delay #(
     $error("WIDTH must be at least 1, and CYCLES at least 0");
   end
 
-  for (genvar i = 0; i <= CYCLES; i++) begin : g_tap
+  localparam int Last = CYCLES < 0 ? 0 : CYCLES;  // so that the check above is what fails
+
+  for (genvar i = 0; i <= Last; i++) begin : g_tap
     logic [WIDTH-1:0] held;
     if (i == 0) begin : g_input
       wire unused_without_registers = &{clk, enable, KEPT, ENDS_IN_FF};
@@ -30,7 +32,7 @@ module tde_delay #(
     end
   end
 
-  assign out_data = g_tap[CYCLES].held;
+  assign out_data = g_tap[Last].held;
 endmodule
 
 `default_nettype wire
