@@ -20,7 +20,8 @@ module tde_multiply_piece #(
 
 `ifdef TDE_MULT18X18D
   localparam int PortBits = 18;
-  wire [PortBits-1:0] x = PortBits'(a), y = PortBits'(b);
+  // At the top of their ports: a constant below them needs no wire, where a sign's copies jam the router.
+  wire [PortBits-1:0] x = PortBits'(a) << PortBits - A_BITS, y = PortBits'(b) << PortBits - B_BITS;
   wire [2*PortBits-1:0] p;
 
   MULT18X18D #(
@@ -45,7 +46,7 @@ module tde_multiply_piece #(
       .CLK0(clk), .CE0(enable), .RST0(1'b0)
   );
 
-  assign product = p[A_BITS+B_BITS-1:0];
+  assign product = p[2*PortBits-1-:A_BITS+B_BITS];
 `else
   logic signed [A_BITS-1:0] a_held;
   logic signed [B_BITS-1:0] b_held;
