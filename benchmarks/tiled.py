@@ -68,10 +68,15 @@ def resnet50(shape: Shape, classes: int) -> nn.Module:
 
 
 _IMAGE_NETWORKS = [name for name, rank in INPUT_RANKS.items() if rank == 3]
+_BAYESIAN = ("vgg16", "alexnet")
 CASES = {
     **{f"{name}-m5": Case(ZOO[name], 5) for name in _IMAGE_NETWORKS},
     **{f"{name}-quarter": Case(partial(ZOO[name], width=0.25), 5) for name in _IMAGE_NETWORKS},
-    **{f"{name}-bayesian": Case(ZOO[name], 5, is_bayesian=True) for name in ("vgg16", "alexnet")},
+    **{f"{name}-bayesian": Case(ZOO[name], 5, is_bayesian=True) for name in _BAYESIAN},
+    **{
+        f"{name}-bayesian-quarter": Case(partial(ZOO[name], width=0.25), 5, is_bayesian=True)
+        for name in _BAYESIAN
+    },
     "resnet56-m5": Case(ZOO["resnet56"], 5, target=2_000_000),
     "vgg19-m1": Case(ZOO["vgg19"], 1, target=3_300_000),
     "vgg19-m4": Case(ZOO["vgg19"], 4, target=5_500_000),
