@@ -51,6 +51,10 @@ def long_rows():
     )
 
 
+def many_classes(count=40):
+    return nn.Sequential(nn.Linear(5, count), nn.BatchNorm1d(count))
+
+
 DESIGNS = {
     "classifier": (small_cnn, (2, 9, 8), 4, {"interval": 72, "outputs": "all"}),
     "regressor": (small_mlp, (5,), 6, {"head": "mean-variance", "lanes": 2, "interval": 8}),
@@ -63,6 +67,7 @@ DESIGNS = {
         4,
         {"bits": 4, "interval": 144, "device": "pynq-z2,dsp=36"},
     ),
+    "a head that stalls": (many_classes, (5,), 2, {"lanes": 1, "interval": 80}),
     "one member": (small_mlp, (5,), 1, {"bits": 2, "interval": 2}),
 }
 
@@ -79,6 +84,14 @@ def test_a_design_verifies(name, tmp_path):
     verilator.lint(rtl_sources(design), design.top, "-DTDE_TRACE")
     verification = tinyde_hls.verify(design.path, Dataset(x * 1.5))
     assert [check.failure for check in verification.checks] == [None] * 11
+
+
+def test_a_head_of_a_thousand_classes_queues_only_one_vector(tmp_path):
+    x = inputs((5,))
+    module = random_ensemble(lambda: many_classes(1000), x, 2)
+    design = open_design(compile_module(module, x, tmp_path, lanes=1, interval=2000))
+    top = (design.path / "rtl/tinyde_top.sv").read_text()
+    assert max(map(int, re.findall(r"\.DEPTH\((\d+)\)", top))) == 1024
 
 
 def test_a_joined_window_verifies_with_chained_dsps(tmp_path):
