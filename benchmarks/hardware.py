@@ -11,10 +11,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from alkaid_peer import measure_member
 from measuring import OUT, Figures, measured, run_parts, trained
 from member_plot import plot_members
-from real_networks import co2_model, resnet8_model
+from real_networks import co2_model
 from zoo_models import REDUCED, untrained_zoo_model
 
 import tinyde_hls
@@ -23,6 +24,7 @@ from tinyde_hls.kernels.dot import DotUnit
 from tinyde_hls.schedule.plan import plan
 
 SYNTHESIZED_MEMBERS = (1, 8, 16)
+BRIEF_ROWS = 500
 Measurement = dict[str, Any]
 
 
@@ -117,7 +119,12 @@ def _unrolled_concrete(data: Path, members: int) -> Measurement:
 
 
 def _resnet8(data: Path, last: int | None) -> Measurement:
-    return measured(f"pynq_{last or 'all'}", resnet8_model(data, last), device="pynq-z2")
+    """Trained only briefly, as area and cycles depend on a network's shape."""
+    name, rows = f"pynq_{last or 'all'}", np.load(data / "cifar10/train_0.npz")
+    np.savez(OUT / f"{name}.npz", x=rows["x"][:BRIEF_ROWS], y=rows["y"][:BRIEF_ROWS])
+    recipe = ("--arch", "resnet8", "--M", 8, "--epochs", 1, *("--ensemble-last", last) * bool(last))
+    model = trained(name, "--data", OUT / f"{name}.npz", *recipe)
+    return measured(name, model, bits=8, device="pynq-z2")
 
 
 def _reduced(name: str) -> Measurement:

@@ -97,17 +97,15 @@ def zoo_reduced(_: Path) -> Figures:
 
 def resnet8(data: Path) -> Figures:
     test = np.load(data / "cifar10/test.npz")
-    return _measure(resnet8_model(data), Dataset(test["x"], test["y"]), ["accuracy"], simulated=20)
+    return _measure(_resnet8_model(data), Dataset(test["x"], test["y"]), ["accuracy"], simulated=20)
 
 
-def resnet8_model(data: Path, last: int | None = None) -> Path:
+def _resnet8_model(data: Path) -> Path:
     images = ("--data", data / "cifar10/train_0.npz")
     recipe = ("--arch", "resnet8", "--M", 1, "--epochs", 9)
     single = trained("resnet8_single", *images, *recipe)
     growth = ("--from", single, "--mode", "two-phase", "--M", 8, "--epochs", 1)
-    if last is None:
-        return trained("resnet8", *images, *growth)
-    return trained(f"resnet8_last_{last}", *images, *growth, "--ensemble-last", last)
+    return trained("resnet8", *images, *growth)
 
 
 def unet(data: Path) -> Figures:
