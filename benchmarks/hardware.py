@@ -70,10 +70,6 @@ def reloadable(data: Path) -> Figures:
     }
 
 
-def ecp5(data: Path) -> Figures:
-    return measured("ecp5", mnist_model(data), members=4, interval=10_000, device="ecp5-85k")
-
-
 def estimates(data: Path) -> Figures:
     """The area model's factors were fitted on other designs, and two on the mlp and lenet5."""
     designs: dict[str, Callable[[], Measurement]] = {
@@ -83,7 +79,6 @@ def estimates(data: Path) -> Figures:
         "tiny-cnn, 4 bits, M=4, zcu104": lambda: measured(
             "mnist_4_bits", mnist_model(data), members=4, bits=4, interval=8000, device="zcu104"
         ),
-        "tiny-cnn, M=4, ecp5-85k": lambda: ecp5(data),
         "resnet8, M=8, pynq-z2": lambda: _resnet8(data, None),
         "resnet8, last two norms, pynq-z2": lambda: _resnet8(data, 2),
         "lstm, M=5": lambda: measured("co2_lstm", co2_model(data), lanes=1),
@@ -91,6 +86,9 @@ def estimates(data: Path) -> Figures:
         "narrow fpn, M=2": lambda: _reduced("fpn"),
         "narrow resnet8, M=2": lambda: _reduced("resnet8"),
         "narrow alexnet, M=2": lambda: _reduced("alexnet"),
+        "tiny-cnn, M=4, ecp5-85k": lambda: measured(
+            "ecp5", mnist_model(data), members=4, interval=10_000, device="ecp5-85k"
+        ),
     }
     figures: Figures = {}
     for name, measure in designs.items():
@@ -133,4 +131,4 @@ def _reduced(name: str) -> Measurement:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, [unrolled, pynq, single_shot_latency, ecp5, reloadable, estimates])
+    run_parts(__doc__, [unrolled, pynq, single_shot_latency, reloadable, estimates])
