@@ -61,7 +61,9 @@ module tde_dsp #(
 `else
   logic signed [A_BITS-1:0] a_held, wide;
   logic signed [B_BITS-1:0] b_held, narrow;
-  logic signed [SUM_BITS-1:0] product;
+  // With copies of its sign in this register, Yosys would leave the adder outside the DSP.
+  localparam int ProductBits = A_BITS + B_BITS < SUM_BITS ? A_BITS + B_BITS : SUM_BITS;
+  logic signed [ProductBits-1:0] product;
   wire signed [SUM_BITS-1:0] earlier = CASCADED ? in_cascade[SUM_BITS-1:0] : START;
   wire unused_inputs = &{d, in_cascade};
 
@@ -81,8 +83,8 @@ module tde_dsp #(
   always_ff @(posedge clk) begin
     if (enable) begin
       {a_held, b_held} <= {a, b};
-      product <= SUM_BITS'(wide * narrow);
-      sum <= product + earlier;
+      product <= ProductBits'(wide * narrow);
+      sum <= SUM_BITS'(product) + earlier;
     end
   end
 
