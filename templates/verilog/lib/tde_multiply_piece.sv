@@ -20,7 +20,7 @@ module tde_multiply_piece #(
 
 `ifdef TDE_MULT18X18D
   localparam int PortBits = 18;
-  // At the top of their ports: a constant below them needs no wire, where a sign's copies jam the router.
+  // At the top of their ports, as the zeros below them need no wires and copies of a sign would.
   wire [PortBits-1:0] x = PortBits'(a) << PortBits - A_BITS, y = PortBits'(b) << PortBits - B_BITS;
   wire [2*PortBits-1:0] p;
 
