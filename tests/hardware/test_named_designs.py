@@ -21,6 +21,7 @@ from tinyde_hls.verification.dataflow import instrumented
 
 X = inputs((5,))
 TOOLS_MACROS = {"AP_INT_MAX_W", "YOSYS"}  # named by Vitis and by Yosys
+SWITCHES = {"TDE_TRACE", "TDE_INFER_DSPS", "SYNTHESIS"}  # set from outside, for all designs
 OPTIONS = {
     "jet": {"reloadable": True, "coverage": 0.9, "interval": 100},
     "Fast2": {"style": "unrolled"},
@@ -58,13 +59,14 @@ def test_the_dataflow_model_still_finds_a_named_design_s_processes(designs):
 
 
 def global_names(design):
-    """Modules, macros and files, but for the switch for tracing and the stand-ins for Vitis."""
+    """Modules, macros and files, but for the switches and the stand-ins for Vitis."""
     files = [*design.path.glob("rtl/*"), *design.path.glob("vivado/*.v")]
     files += [*design.path.glob("*.core"), *design.path.glob("host/*.h")]
     headers = [path for path in design.path.glob("hls/**/*.h") if "without_vitis" not in path.parts]
     text = "".join(path.read_text() for path in files + headers)
     words = re.findall(r"^(?:module|package|[`#]define|`ifn?def) (\w+)", text, re.MULTILINE)
-    shared = {"files.f", "TDE_TRACE", *TOOLS_MACROS}
+    assert not SWITCHES & {*re.findall(r"[`#]define (\w+)", text)}
+    shared = {"files.f", *SWITCHES, *TOOLS_MACROS}
     return {*words, *(path.name for path in files)} - shared
 
 
