@@ -1,6 +1,7 @@
 """`--clock` reaches every file that names a clock, and `synth` holds a design to it."""
 
 import json
+import logging
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,7 @@ import tinyde_hls
 from tinyde_hls import InputError
 from tinyde_hls.commands.synth import Synthesis
 from tinyde_hls.design.evidence import hardware_files
+from tinyde_hls.schedule import margin
 from tinyde_hls.tools.yosys import slowest_path
 
 
@@ -69,6 +71,18 @@ def test_an_ecp5_s_loop_is_short_only_where_the_interval_needs_it(tmp_path, capl
     assert "fewer registers" in caplog.text
     with pytest.raises(InputError, match="out of reach"):
         shortest(interval=deep - 1, clock=100)
+
+
+def test_a_design_with_short_loops_says_what_it_leaves(tmp_path, caplog, monkeypatch):
+    module, x = LastState(batch_first=True).eval(), inputs((6, 3))
+    model = tinyde_hls.save(module, tmp_path / "model.pt", calibration=x, head="logits")
+    deep = tinyde_hls.generate(model, tmp_path / "build", device="ecp5-85k").description
+    monkeypatch.setattr(margin, "_FULL_SHARE", 0)
+    caplog.clear()
+    caplog.set_level(logging.INFO, "tinyde_hls")
+    interval = deep["interval_cycles"] - 1
+    tinyde_hls.generate(model, tmp_path / "build", device="ecp5-85k", interval=interval)
+    assert "fewer registers" in caplog.text and "rest of your system" in caplog.text
 
 
 def test_a_routed_design_must_meet_its_clock():

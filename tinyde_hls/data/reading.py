@@ -110,8 +110,8 @@ def read_data_for(
                 named = named_labels(source, [*signature.by_output()])
                 y = joined_labels(dataset, named, signature, origin, required=labels == "required")
                 dataset = replace(dataset, y=y, class_names=None)
-        is_in_order = _is_pictures(source) and dataset.x.shape[1:] == signature.input_shape
-        if signature.channels_last and not is_in_order:
+        has_shape = dataset.x.shape[1:] == signature.input_shape
+        if signature.channels_last and not (has_shape and _is_pictures(source)):
             dataset = from_channels_last(dataset, signature.input_shape)
         x = fit_shape(dataset, signature.input_shape, source=origin.name).x
         x = at_model_scale(x, signature, origin)

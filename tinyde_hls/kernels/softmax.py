@@ -11,11 +11,11 @@ from tinyde_hls.kernels.common.curves import CurveShape
 from tinyde_hls.kernels.common.depth import curve_cycles, delay_area, product_cycles
 from tinyde_hls.kernels.common.options import Flow, Step
 from tinyde_hls.kernels.common.timing import paced
-from tinyde_hls.kernels.common.unit import Buffering, Handshake, Table, Unit
+from tinyde_hls.kernels.common.unit import Buffering, Table, Vectors
 from tinyde_hls.targets.area import DEEPEST_LUT_TABLE, Area, AreaModel, ceil_log2
 
 
-class Softmax(Unit, kw_only=True):
+class Softmax(Vectors, kw_only=True):
     lanes: int
     items: int
     folds: int
@@ -26,8 +26,6 @@ class Softmax(Unit, kw_only=True):
     fraction_bits: int = PROBABILITY_BITS
     in_block: bool = False
     deep: bool = False
-    busy_cycles = 0
-    handshake = Handshake.PIPELINE
 
     @property
     def burst(self) -> int:

@@ -30,7 +30,9 @@ class _Candidate:
     excess: float  # over the device
 
 
-def smallest_in_time(catalogues: Sequence[Catalogue], request: Request, latency: int) -> Schedule:
+def smallest_in_time(catalogues: Sequence[Catalogue], request: Request) -> Schedule:
+    latency = request.latency
+    assert latency
     device, interval = request.device and request.device.at(request.clock_mhz), request.interval
     found = [one for own in catalogues for one in _search(own, device, latency, interval)]
     if not found:  # let the fastest one raise, as its message has the shortest interval
@@ -44,8 +46,10 @@ def smallest_in_time(catalogues: Sequence[Catalogue], request: Request, latency:
     raise _too_slow(request, min(one.latency for one in fitting))
 
 
-def tiled_in_time(plan: Callable[[Request], Schedule], request: Request, latency: int) -> Schedule:
+def tiled_in_time(plan: Callable[[Request], Schedule], request: Request) -> Schedule:
     """An array takes one input at a time, so its latency is its interval and the head's cycles."""
+    latency = request.latency
+    assert latency
     interval = min(latency, request.interval or latency)
     while True:
         try:

@@ -79,17 +79,13 @@ def plan(
     try:
         schedule = _plan(graph, request)
     except Unmet as unmet:
-        if quicker := _with_short_loops(graph, request):
-            return quicker
-        instead = None
-        with suppress(InputError):
-            if may_tile and (unmet.budget or unmet.is_too_wide):
-                instead = _plan(graph, replace(request, tiled=True))
-        if instead is None:
+        instead = _with_short_loops(graph, request)
+        if not instead and may_tile and (unmet.budget or unmet.is_too_wide):
+            instead = _tiled_instead(graph, request)
+        if not instead:
             advice = Adviser(_plan, graph, request).advice(unmet, smaller)
             raise InputError(f"{unmet} {advice}") from None
-        _log.info("No folded design fits, so this one is tiled, with its weights in DRAM")
-        schedule, request, may_tile = instead, replace(request, tiled=True), False
+        (request, schedule), may_tile = instead, False
     if mentions_margin and (margin := margin_advice(partial(_plan, graph), request, schedule)):
         _log.info("%s", margin)
     if may_tile and interval is None and latency is None:
@@ -97,7 +93,7 @@ def plan(
     return schedule
 
 
-def _with_short_loops(graph: IntGraph, request: Request) -> Schedule | None:
+def _with_short_loops(graph: IntGraph, request: Request) -> tuple[Request, Schedule] | None:
     """An ECP5's pipelines are deep unasked, which must not put an interval out of reach."""
     device, has_loop = request.device, any(isinstance(op, Loop) for op in graph.ops)
     if not (has_loop and request.interval and device and device.family.is_ecp5):
@@ -105,8 +101,9 @@ def _with_short_loops(graph: IntGraph, request: Request) -> Schedule | None:
     if request.clock_mhz:
         return None
     device = replace(device, family=replace(device.family, has_short_loops=True))
+    request = replace(request, device=device)
     try:
-        schedule = _plan(graph, replace(request, device=device))
+        schedule = _plan(graph, request)
     except Unmet:
         return None
     _log.warning(
@@ -114,7 +111,17 @@ def _with_short_loops(graph: IntGraph, request: Request) -> Schedule | None:
         Flag.INTERVAL,
         request.interval,
     )
-    return schedule
+    return request, schedule
+
+
+def _tiled_instead(graph: IntGraph, request: Request) -> tuple[Request, Schedule] | None:
+    request = replace(request, tiled=True)
+    try:
+        schedule = _plan(graph, request)
+    except InputError:
+        return None
+    _log.info("No folded design fits, so this one is tiled, with its weights in DRAM")
+    return request, schedule
 
 
 def _mention_tiled(graph: IntGraph, request: Request, to_beat: int) -> None:
@@ -130,7 +137,7 @@ def _mention_tiled(graph: IntGraph, request: Request, to_beat: int) -> None:
 
 def _plan(graph: IntGraph, request: Request) -> Schedule:
     if request.tiled and request.latency:
-        return tiled_in_time(partial(tiled_schedule, graph), request, request.latency)
+        return tiled_in_time(partial(tiled_schedule, graph), request)
     if request.tiled:
         return tiled_schedule(graph, request)
     lanes, interval = request.lanes, request.interval
@@ -143,7 +150,7 @@ def _plan(graph: IntGraph, request: Request) -> Schedule:
     counts = divisors(graph.members) if lanes is None else [lanes]
     if request.latency:
         found = catalogues(style, counts, family, all_outputs=request.all_outputs)
-        return smallest_in_time(found, request, request.latency)
+        return smallest_in_time(found, request)
     if device is not None:
         return fit(style, counts, device, interval, all_outputs=request.all_outputs)
     lanes = lanes or (graph.members if interval == 1 else style.lanes)

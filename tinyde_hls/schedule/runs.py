@@ -9,13 +9,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil, lcm
 
-from tinyde_hls.kernels.common.scores import Scores
 from tinyde_hls.kernels.common.unit import Handshake, Valved
-from tinyde_hls.kernels.softmax import Softmax
 from tinyde_hls.kernels.valve import CLOSING_CYCLES, OPENING_CYCLES, Valve
 from tinyde_hls.schedule.records import Run, Stage, Stream
-
-_LONGEST_VECTOR = 32  # in words
 
 
 @dataclass(frozen=True)
@@ -67,9 +63,7 @@ def find_chains(stages: Sequence[Stage]) -> Iterator[Chain]:
     taken: set[Stage] = set()
     for stage in stages:
         is_pipeline = stage.kernel.handshake in (Handshake.PIPELINE, Handshake.JOINING)
-        if stage in taken or _holds_long_vectors(stage):
-            continue
-        if is_pipeline or isinstance(stage.kernel, Valved):
+        if stage not in taken and (is_pipeline or isinstance(stage.kernel, Valved)):
             chain = _longest_chain(stage, readers)
             taken.update(chain.stages)
             # A single register is cheaper to stall.
@@ -87,7 +81,7 @@ def _longest_chain(first: Stage, readers: Mapping[str, Stage]) -> Chain:
     pauses = first.kernel.busy_cycles > 0 and not isinstance(first.kernel, Valved)
     while True:
         stage = readers[stages[-1].outputs["out"].name]
-        if stage.kernel.handshake is not Handshake.PIPELINE or _holds_long_vectors(stage):
+        if stage.kernel.handshake is not Handshake.PIPELINE:
             break
         takes, sends = _ratio(stage)
         if sends > takes and words > 1:
@@ -100,11 +94,6 @@ def _longest_chain(first: Stage, readers: Mapping[str, Stage]) -> Chain:
         group, words = group * common // words, sends * common // takes
         stages.append(stage)
     return Chain(stages, valve)
-
-
-def _holds_long_vectors(stage: Stage) -> bool:
-    """Such a stage stalls, as a run's buffer would need room for six vectors."""
-    return isinstance(stage.kernel, Softmax | Scores) and stage.kernel.folds > _LONGEST_VECTOR
 
 
 def _ratio(stage: Stage) -> tuple[int, int]:

@@ -5,10 +5,10 @@ from dataclasses import KW_ONLY
 from tinyde_hls.ir.arrays import Codes
 from tinyde_hls.kernels.common.depth import reduce_cycles
 from tinyde_hls.kernels.common.timing import divide_cycles
-from tinyde_hls.kernels.common.unit import Buffering, Handshake, Unit
+from tinyde_hls.kernels.common.unit import Buffering, Vectors
 
 
-class Scores(Unit):
+class Scores(Vectors):
     lanes: int
     passes: int
     items: int
@@ -17,8 +17,6 @@ class Scores(Unit):
     with_aleatoric: bool = True
     with_epistemic: bool = True
     deep: bool = False
-    busy_cycles = 0
-    handshake = Handshake.PIPELINE
 
     @property
     def burst(self) -> int:

@@ -11,6 +11,7 @@ from tinyde_hls.kernels.common.timing import evenly
 from tinyde_hls.targets.area import Area, AreaModel
 
 SPARE_WORDS = 2  # in a FIFO, for the rounding of each word's time to a cycle
+_LONGEST_VECTOR = 32  # in words
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,6 @@ class Unit(ABC):
     """
 
     reloadable = False
-    handshake = Handshake.CHAINED
     side_ports: tuple[str, ...] = ()  # of its Verilog, besides the clock, reset and streams
 
     def __init_subclass__(cls, kw_only: bool = False) -> None:
@@ -86,6 +86,10 @@ class Unit(ABC):
         """The constants of the operator that it computes, in the order that it reads them."""
 
     @property
+    def handshake(self) -> Handshake:
+        return Handshake.CHAINED
+
+    @property
     def drain_cycles(self) -> int:
         """From a pipeline's last input to its last result."""
         return self.latency + self.burst - 1
@@ -110,6 +114,17 @@ class Steady(Unit):
 
     def buffering(self, words: int) -> Buffering:
         return Buffering()
+
+
+class Vectors(Unit):
+    """A pipeline that works on whole vectors, each of which is a burst."""
+
+    busy_cycles = 0
+
+    @property
+    def handshake(self) -> Handshake:
+        """With long vectors it stalls, as a run's buffer would need room for six of them."""
+        return Handshake.PIPELINE if self.burst <= _LONGEST_VECTOR else Handshake.CHAINED
 
 
 class Tableless(Unit):
