@@ -15,6 +15,7 @@ WITHOUT_A_BENCH = {
     "tde_dsp",  # is one link of tde_multiply_chain, whose bench has both its forms
     "tde_axi_lite",  # is tde_control's port, and that module's bench stalls all its channels
     "tde_fetch",  # is a part of the line buffers: their benches stall it, and designs run it free
+    "tde_rom_banks",  # has no clock; tde_rom's bench reads every row of one bank and of three
     "tde_recurrence",  # is a loop only with its cells, as in tde_lstm's and tde_gru's benches
 }
 

@@ -71,6 +71,7 @@ BAD_PARAMETERS = {
         "LOW=256",
     ],
     "tde_rom": ["WIDTH=0"],
+    "tde_rom_banks": ["DEPTH=1"],
     "tde_sample": ["LANES=0", "IN_LANES=3"],
     "tde_saturate": ["IN_BITS=0"],
     "tde_select": ["PARTS=0"],

@@ -43,12 +43,13 @@ def test_valid_delay(bench, generator):
 
 
 @pytest.mark.module("tde_rom")
-def test_rom(bench, generator):
-    depth, entries = 6, 7
+@pytest.mark.parametrize("depth", [6, 40, 600])  # the last two are one bank and three
+def test_rom(bench, generator, depth):
+    entries = 7
     rows = draw(generator, CODES, (depth, entries))
-    addresses = generator.permutation(STEPS) % depth
+    addresses = generator.permutation(max(STEPS, depth)) % depth
     bench.pipeline(
-        {"WIDTH": entries * BITS, "DEPTH": depth},
+        {"WIDTH": entries * BITS, "DEPTH": depth, "IN_BLOCK": False},
         {"address": addresses.tolist()},
         {"data": pack(rows[addresses], BITS, entries)},
         tables=[Table("file", rows, BITS, signed=True)],

@@ -1,12 +1,16 @@
 """`synth`: Yosys reads the Verilog, and maps it as the schedule counts."""
 
 import json
+import shutil
 
+import numpy as np
 import pytest
 from networks import compile_module, inputs, random_ensemble, small_mlp
 
 import tinyde_hls
+from tinyde_hls.backends.verilog import library_closure, library_file
 from tinyde_hls.cli.main import main
+from tinyde_hls.tools import yosys
 
 
 def test_a_design_takes_what_its_schedule_counts(cnn_checkpoint, tmp_path):
@@ -18,6 +22,27 @@ def test_a_design_takes_what_its_schedule_counts(cnn_checkpoint, tmp_path):
     assert result.usage["bram18"] == result.estimate["bram18"]
     assert 1 < result.logic_delay_ns < 5 and result.critical_path
     assert f"{result.logic_delay_ns:.2f} ns without routing" in result.summary()
+
+
+TABLE = """
+module top(input wire clk, input wire [8:0] at, output logic [15:0] y);
+  wire [15:0] row;
+  logic [8:0] address;
+  tde_rom #(.FILE("rows.mem"), .WIDTH(16), .DEPTH(512), .IN_BLOCK(0)) u (clk, 1'b1, address, row);
+  always_ff @(posedge clk) {address, y} <= {at, row};
+endmodule
+"""
+
+
+def test_a_table_fills_its_luts_and_its_path_is_timed(tmp_path):
+    sources = library_closure(TABLE)
+    for name in sources:
+        shutil.copy(library_file(name), tmp_path)
+    (tmp_path / "top.sv").write_text(TABLE)
+    np.savetxt(tmp_path / "rows.mem", np.random.default_rng(0).integers(0, 2**16, 512), "%04x")
+    mapped = yosys.map_design([*sources, "top.sv"], "top", tmp_path, "xc7")
+    assert mapped.usage["lut"] == 16 * (512 // 64 + 1)  # and one that chooses the bank
+    assert mapped.logic_delay_ns > 1.2 and "address" in mapped.critical_path[0]
 
 
 def test_an_ecp5_design_is_routed_and_a_broken_budget_fails(tmp_path, capsys):

@@ -94,15 +94,17 @@ class AreaModel:
             return Area()
         if depth > DEEPEST_LUT_TABLE if in_block is None else in_block:
             return self._blocks(depth, width, writable=False)
-        if self.family.name == "xcup" and width >= 32 and 16 < depth <= 256:  # see tde_rom
+        is_wide = width >= 32  # see tde_rom
+        if self.family.name == "xcup" and is_wide and 16 < depth <= 256:
             return Area(width * 2 ** ceil_log2(depth) / 64, width)
         width = min(width, 2 ** min(depth, 16))  # equal columns are built once
         banks = ceil(depth / 64)
-        # One LUT could hold a column of 33 to 64 rows, but Yosys takes three.
-        luts: float = 3 if 32 < depth <= 64 else banks
         if self._is_ecp5:
             luts = self.fit.ecp5_rom_luts_per_16_bits * ceil(depth / 16)
-        return Area(width * luts, width) + self.multiplexer(banks, width)
+            return Area(width * luts, width) + self.multiplexer(banks, width)
+        # Yosys takes three LUTs for a column of 33 to 64 rows that it does not map alone.
+        luts = 3 if 32 < depth <= 64 and not is_wide else banks + (banks % 4 == 3)
+        return Area(width * luts, width) + self.multiplexer(ceil(depth / 256), width)
 
     def table(self, depth: int, width: int, in_block: bool | None = None) -> Area:
         return self.rom(depth, width, in_block) + self.counter(depth)

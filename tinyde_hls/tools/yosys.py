@@ -17,6 +17,8 @@ _COMMANDS = {
     # By itself it counts 0.3 ns for a wire between two LUTs, and so puts too many in a row.
     "ecp5": "synth_ecp5 -top {top} -run :map_luts; abc9 -W 1500; synth_ecp5 -run map_cells:",
 }
+# Tables that were mapped alone join the design again, as `sta` follows no path into a module.
+_DISSOLVE = "setattr -mod -unset keep_hierarchy; flatten -noscopeinfo"
 _READ_DELAYS = "read_verilog -lib -specify -overwrite +/xilinx/cells_sim.v"
 # LUT RAM, shift registers and the ECP5's carry cells take LUTs too.
 _WEIGHTS = {
@@ -66,7 +68,7 @@ def map_design(
     with tempfile.TemporaryDirectory() as scratch:
         # The sources go on the command line, as in the script their names could be commands.
         script = _COMMANDS[family].format(top=top)
-        script += f'; tee -q -o "{scratch}/cells.json" stat -json'
+        script += f'; {_DISSOLVE}; tee -q -o "{scratch}/cells.json" stat -json'
         if netlist:
             script += f'; write_json "{scratch}/netlist.json"'
         if is_timed := family == "xc7":

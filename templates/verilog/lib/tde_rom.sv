@@ -2,8 +2,8 @@
 // constant. PADDED rounds a block RAM's rows up to a power of two. Its blocks can then each hold a few
 // bits of all rows, and no multiplexer follows their slow outputs.
 //
-// A LUT holds 64 bits, but Yosys takes up to four for them in a wide table. TDE_TABLES_AS_RAM makes
-// such a table a LUT RAM that is never written, which it packs fully.
+// TDE_TABLES_AS_RAM makes a wide table a LUT RAM that is never written, which Yosys packs fully, with
+// two bits of up to 32 rows in a LUT.
 `default_nettype none
 
 module tde_rom #(
@@ -58,22 +58,24 @@ module tde_rom #(
       if (never) rows[address] <= {WIDTH{address[0]}};
       if (enable) data <= rows[address];
     end
-  end else begin : g_luts
-    localparam int LutInputs = 6;
-    localparam int Banks = (DEPTH + 2 ** LutInputs - 1) / 2 ** LutInputs;
-    localparam int AddressBits = $clog2(DEPTH), BankBits = $clog2(Banks > 1 ? Banks : 2);
+  end else if (DEPTH > 64 || (DEPTH > 32 && WIDTH >= 32)) begin : g_banks
+    localparam int RowBits = DEPTH > 256 ? 8 : $clog2(DEPTH);  // as in tde_rom_banks
+    localparam int Banks = (DEPTH + 2 ** RowBits - 1) / 2 ** RowBits;
+    localparam int BankBits = $clog2(Banks > 1 ? Banks : 2);
+    wire [Banks*WIDTH-1:0] joined;
     wire [WIDTH-1:0] banks[0:Banks-1];
+    tde_rom_banks #(.FILE(FILE), .WIDTH(WIDTH), .DEPTH(DEPTH)) u_banks (
+        .address(RowBits'(address)), .data(joined)
+    );
+    for (genvar bank = 0; bank < Banks; bank++) begin : g_bank
+      assign banks[bank] = joined[bank*WIDTH+:WIDTH];
+    end
+    always_ff @(posedge clk) if (enable) data <= banks[BankBits'(address>>RowBits)];
+  end else begin : g_luts
     // The first attribute is for Yosys, and the second for Vivado.
     (* rom_block = "logic", rom_style = "distributed" *) logic [WIDTH-1:0] rows[0:DEPTH-1];
     initial $readmemh(FILE, rows);
-    always_ff @(posedge clk) if (enable) data <= banks[BankBits'(address>>LutInputs)];
-
-    // One LUT can hold a bit of 64 rows. Without these kept banks of 64, Yosys uses up to four times
-    // as many LUTs.
-    for (genvar bank = 0; bank < Banks; bank++) begin : g_bank
-      (* keep *) wire [WIDTH-1:0] row = rows[AddressBits'({BankBits'(bank), LutInputs'(address)})];
-      assign banks[bank] = row;
-    end
+    always_ff @(posedge clk) if (enable) data <= rows[address];
   end
 endmodule
 
