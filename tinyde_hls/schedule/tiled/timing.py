@@ -11,7 +11,7 @@ from tinyde_hls.schedule.tiled.layout import Runs
 from tinyde_hls.schedule.tiled.program import Program
 
 # The cycles of the Verilog's own pipelines.
-_ISSUE, _QUEUE, _STORE = 7, 8, 9
+_ISSUE, _QUEUE, _STORE = 6, 8, 7
 
 
 @dataclass
@@ -63,12 +63,14 @@ def estimate(program: Program, engine: Engine, memory: Memory, *, ends: tuple[in
         return bursts * memory.burst_cycles if runs.words < BURST_WORDS // 2 else 0
 
     words = PAGE_LOADS * LOAD_BYTES // engine.bytes
+    load_cycles = LOAD_BYTES // engine.bytes * word_cycles
     next_page = read = memory.latency + _ISSUE + _QUEUE + words * word_cycles
     free = sent = 0.0
     to_head = sum(_positions(step) for step in program.steps if step.store is None)
     for page in pages(program, engine.bytes):
-        fetched = next_page
+        fetched = next_page - PAGE_LOADS * load_cycles
         for load in (load for load in page if load.runs.count):
+            fetched += load_cycles  # it does not wait for the rest of its page
             due = max(fetched, timing.retired[load.after - 1] if load.after else 0)
             start, count = (
                 max(read, due + _ISSUE + memory.latency),
@@ -83,11 +85,13 @@ def estimate(program: Program, engine: Engine, memory: Memory, *, ends: tuple[in
 
             step = program.steps[len(timing.retired)]
             stored = step.store.words * step.store.count if step.store else 0
-            window, pace, cycles = _arithmetic(step, engine)
+            window, pace, cycles, gap = _arithmetic(step, engine)
             start = max(free, read + _QUEUE + engine.lanes) if step.work else 0
             writing = max(stored * word_cycles, least_cycles(step.store) if step.store else 0)
             free = start + max(cycles if step.work else ends[0], writing)
-            last_word = free + pipeline + min(pace, window) if step.work else max(free, read)
+            last_word = max(free, read)
+            if step.work:
+                last_word = start + max(cycles - gap, writing) + pipeline + min(pace, window)
             if step.store:
                 bus.write(start + pipeline + window, last_word, stored * word_cycles)
                 burst = min(step.store.words, BURST_WORDS) / 2 * word_cycles
@@ -107,15 +111,14 @@ def _positions(step: Step) -> int:
     return (step.work[2].last_position + 1) * (step.work[2].last_member + 1)
 
 
-def _arithmetic(step: Step, engine: Engine) -> tuple[int, int, int]:
-    """The cycles of a window, of a group's results, and of the whole step."""
+def _arithmetic(step: Step, engine: Engine) -> tuple[int, int, int, int]:
+    """The cycles of a window, of a group's results, of the whole step, and of its idle end."""
     if step.work is None:
-        return 0, 0, 0
+        return 0, 0, 0, 0
     taps, window = step.work[1], 1
     for last in taps[:5]:
         window *= last + 1
     groups = -(-_positions(step) // engine.lanes)
-    cycles = (groups - 1) * max(window, taps.pace) + max(
-        window + 1, taps.pace + engine.sum_bits // 8
-    )
-    return window, taps.pace, cycles
+    group = max(window, taps.pace)
+    gap = max(window + 1, taps.pace + engine.sum_bits // 8) - group
+    return window, taps.pace, groups * group + gap, gap
