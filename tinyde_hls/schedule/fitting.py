@@ -91,6 +91,7 @@ def _try(
     units: dict[tuple[str, str], Unit] = {("stage", s.name): s.kernel for s in schedule.stages}
     units |= {("fifo", name): fifo for name, fifo in schedule.fifos.items()}
     area, cheapest, family = design_area(schedule), dict(units), device.family
+    enough = None  # one large move may fit where several small ones overshoot
     while excess := _excess(area, device):
         moves = []
         for place, unit in units.items():
@@ -101,7 +102,10 @@ def _try(
                     # The best move removes the most excess for the least cost in other resources.
                     taken = Area(*(max(n, 0) for n in astuple(after + area * -1)))
                     moves.append((taken.cost(_prices(device)) / gain, place, other, after))
+                    if not enough and gain == excess:
+                        enough = units | {place: other}, after
         if not moves:
+            units, area = enough or (units, area)
             break
         _, place, units[place], area = min(moves, key=lambda move: move[0])
     for place, unit in cheapest.items():  # a later, larger move may have made one needless
@@ -110,7 +114,7 @@ def _try(
             units[place], area = unit, undone
     stages = tuple(replace(s, kernel=units["stage", s.name]) for s in schedule.stages)
     fifos = {name: fifo for (_, name), fifo in units.items() if isinstance(fifo, Fifo)}
-    return _Trial(replace(schedule, stages=stages, fifos=fifos), area, excess)
+    return _Trial(replace(schedule, stages=stages, fifos=fifos), area, _excess(area, device))
 
 
 def _usable(device: Device) -> Area:
