@@ -1,14 +1,17 @@
 """Finds the remedies for a request that no design meets, by trying each on the estimates."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from tinyde_hls.errors import Flag, InputError
 from tinyde_hls.ir.int_graph import IntGraph
 from tinyde_hls.ir.scores import wanted_scores, with_scores
 from tinyde_hls.kernels.common.options import MAX_CYCLES, divisors
+from tinyde_hls.schedule.latency import design_latency
 from tinyde_hls.schedule.records import Schedule
 from tinyde_hls.schedule.request import Request, Unmet
+from tinyde_hls.schedule.tiled.style import DEFAULT_DEVICE
 from tinyde_hls.targets.devices import DEVICES, Device, with_limits
 
 Planner = Callable[[IntGraph, Request], Schedule]
@@ -32,7 +35,22 @@ class Adviser:
             patient = Adviser(self._plan, self._graph, replace(request, latency=None))
             if remedies := patient._remedies(unmet, ()):
                 return f"Drop {Flag.LATENCY}, which cannot be met either, and use {remedies}."
-        return budget.strip() or "No other option that was tried helps: make the model smaller."
+        return (
+            budget.strip()
+            or self._when_folded()
+            or "No other option that was tried helps: make the model smaller."
+        )
+
+    def _when_folded(self) -> str:
+        """The style may be at fault, and another option too."""
+        folded = replace(self._request, unrolled=False, tiled=False)
+        try:
+            if folded != self._request:
+                self._plan(self._graph, _quick(folded))
+        except Unmet as unmet:
+            if remedies := Adviser(self._plan, self._graph, folded)._remedies(unmet, ()):
+                return f"Use {Flag.STYLE} folded, and also {remedies}."
+        return ""
 
     def _remedies(self, unmet: Unmet, smaller: Iterable[Smaller]) -> str:
         request = self._request
@@ -58,8 +76,12 @@ class Adviser:
             yield f"{Flag.INTERVAL} {interval} or more", replace(request, interval=interval)
 
     def _latencies(self, unmet: Unmet) -> Iterator[tuple[str, Request]]:
-        if latency := unmet.latency:
-            yield f"{Flag.LATENCY} {latency} or more", replace(self._request, latency=latency)
+        request, latency = self._request, unmet.latency
+        if request.latency and unmet.budget:  # a tiled design may fit, and be too slow
+            with suppress(InputError):
+                latency = design_latency(self._plan(self._graph, replace(request, latency=None)))
+        if latency:
+            yield f"{Flag.LATENCY} {latency} or more", replace(request, latency=latency)
 
     def _one_score(self) -> str:
         """Only the one that is rejected on, or else the first."""
@@ -88,10 +110,11 @@ class Adviser:
 
     def _devices(self) -> Iterator[tuple[str, Request]]:
         """Those of the same maker, the smallest first. None is another choice for a named part."""
-        given = None if self._request.part else self._request.device
-        for device in DEVICES.values():
+        request = self._request
+        given = request.device or (DEFAULT_DEVICE if request.tiled else None)
+        for device in () if request.part else DEVICES.values():
             if given and (device.family.part is None) == (given.family.part is None):
-                yield f"{Flag.DEVICE} {device.name}", replace(self._request, device=device)
+                yield f"{Flag.DEVICE} {device.name}", replace(request, device=device)
 
     def _budget(self, device: Device, limits: dict[str, int]) -> str:
         """Only limits that the user set can be raised, and only as far as the part goes."""

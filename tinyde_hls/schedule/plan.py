@@ -80,10 +80,11 @@ def plan(
         schedule = _plan(graph, request)
     except Unmet as unmet:
         instead = _with_short_loops(graph, request)
-        if not instead and may_tile and (unmet.budget or unmet.is_too_wide):
-            instead = _tiled_instead(graph, request)
+        if not instead and may_tile and (instead := _tiled_instead(graph, request, unmet)):
+            _log.info("No folded design fits, so this one is tiled, with its weights in DRAM")
         if not instead:
-            advice = Adviser(_plan, graph, request).advice(unmet, smaller)
+            planner = _folded_or_tiled if may_tile else _plan
+            advice = Adviser(planner, graph, request).advice(unmet, smaller)
             raise InputError(f"{unmet} {advice}") from None
         (request, schedule), may_tile = instead, False
     if mentions_margin and (margin := margin_advice(partial(_plan, graph), request, schedule)):
@@ -114,14 +115,24 @@ def _with_short_loops(graph: IntGraph, request: Request) -> tuple[Request, Sched
     return request, schedule
 
 
-def _tiled_instead(graph: IntGraph, request: Request) -> tuple[Request, Schedule] | None:
-    request = replace(request, tiled=True)
+def _tiled_instead(
+    graph: IntGraph, request: Request, unmet: Unmet
+) -> tuple[Request, Schedule] | None:
+    if not request.tiled and (unmet.budget or unmet.is_too_wide):
+        request = replace(request, tiled=True)
+        with suppress(InputError):
+            return request, _plan(graph, request)
+    return None
+
+
+def _folded_or_tiled(graph: IntGraph, request: Request) -> Schedule:
+    """What a user who names no style gets by following some advice."""
     try:
-        schedule = _plan(graph, request)
-    except InputError:
-        return None
-    _log.info("No folded design fits, so this one is tiled, with its weights in DRAM")
-    return request, schedule
+        return _plan(graph, request)
+    except Unmet as unmet:
+        if instead := _tiled_instead(graph, request, unmet):
+            return instead[1]
+        raise
 
 
 def _mention_tiled(graph: IntGraph, request: Request, to_beat: int) -> None:

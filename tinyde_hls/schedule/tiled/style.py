@@ -14,8 +14,8 @@ from tinyde_hls.schedule.tiled.fusing import check_supported
 from tinyde_hls.targets.devices import DEVICES
 
 _DEFAULT_LANES = 2  # with no device: an array that fits small parts and simulates quickly
-_DEFAULT_DEVICE = DEVICES["pynq-z2"]
-_SHAPES_TRIED = 3  # of each word size
+DEFAULT_DEVICE = DEVICES["pynq-z2"]
+_SHAPES_TRIED = 3  # of each word size, and more for as long as they are about as fast
 FEWEST_CYCLES = 400  # that any program takes, as it waits for the memory several times
 _CLOSE = 1.02  # a smaller array is taken if it is so nearly as fast
 
@@ -30,7 +30,7 @@ def tiled_schedule(graph: IntGraph, request: Request) -> Schedule:
             f"{Flag.STYLE} tiled has its tables in the memory image, which can always be "
             f"replaced. Drop {Flag.RELOADABLE}."
         )
-    assumed = replace(_DEFAULT_DEVICE, family=request.part or _DEFAULT_DEVICE.family)
+    assumed = replace(DEFAULT_DEVICE, family=request.part or DEFAULT_DEVICE.family)
     device = (request.device or assumed).at(request.clock_mhz)
     widest = max(device.memory_bytes if request.device else 0, WORD_BYTES[0])
     most_lanes = MOST_LANES if request.device or request.interval else _DEFAULT_LANES
@@ -48,7 +48,8 @@ def tiled_schedule(graph: IntGraph, request: Request) -> Schedule:
             except Unmet as unmet:
                 refusal = unmet
                 continue
-            is_last = request.is_rough or len(trials) == count + _SHAPES_TRIED
+            is_slower = trials[-1].cycles > _CLOSE * min(trial.cycles for trial in trials)
+            is_last = request.is_rough or (is_slower and len(trials) >= count + _SHAPES_TRIED)
             if trials[-1].cycles <= request.interval if request.interval else is_last:
                 break
     if not trials:
@@ -56,9 +57,10 @@ def tiled_schedule(graph: IntGraph, request: Request) -> Schedule:
         raise refusal
     fastest = min(trial.cycles for trial in trials)
     if request.interval and fastest > request.interval:
+        within = "" if request.device else f" for a {assumed.name}, the default {Flag.DEVICE},"
         raise Unmet(
-            f"{Flag.INTERVAL} {request.interval} is out of reach: the fastest array needs about "
-            f"{fastest} cycles for each input.",
+            f"{Flag.INTERVAL} {request.interval} is out of reach: the fastest array{within} needs "
+            f"about {fastest} cycles for each input.",
             intervals=[fastest],
         )
     best = min(
