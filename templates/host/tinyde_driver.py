@@ -230,6 +230,11 @@ class Kernel:
         self._exchange(bytes(self._input["beats"] * self._input["beat_bits"] // 8))
 
     def _reloadable(self) -> Any:
+        if self._memory:
+            raise KernelError(
+                "A tiled kernel has its tables in memory.bin, and counts no saturations. "
+                "`tinyde-hls retune` makes a host folder for other tables."
+            )
         if self._registers is None:
             raise KernelError("This kernel has no registers. Generate it with --reloadable.")
         return self._registers

@@ -133,6 +133,11 @@ def test_a_design_without_a_device_or_a_clock_gets_advice_and_a_clock_it_meets(t
     assert "--device ecp5-85k --interval" in result.summary()
 
 
+def test_a_tiled_design_is_not_advised_the_interval_of_a_faster_memory(tmp_path, tools):
+    result = tinyde_hls.bitstream(generated(tmp_path, style="tiled"), board=BOARD)
+    assert "With --device ecp5-85k, it would" in result.summary()
+
+
 def test_a_clock_that_the_pll_cannot_make_is_rounded_down_but_still_to_be_met(design, tools):
     edit(design / "design.json", clock_mhz=101)
     tools.kernel_mhz = 100.5

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 import pytest
-from networks import inputs, random_ensemble, small_mlp
+from networks import LastState, inputs, random_ensemble, small_mlp
 from torch import nn
 
 import tinyde_hls
@@ -78,4 +78,26 @@ def test_the_folded_style_is_advised_only_where_it_fits(tmp_path):
     for outputs in (2, 300):  # too wide a word, and too many weights
         model = tinyde_hls.save(nn.Linear(400, outputs), tmp_path / "m.pt", calibration=x)
         options = {"style": "unrolled", "bits": 8}
-        assert not remedies(model, folder, device="xc7,lut=9,dsp=0,bram18=0", **options)
+        found = remedies(model, folder, device="xc7,lut=9,dsp=0,bram18=0", **options)
+        assert found == {"--style --device"}
+
+
+@pytest.mark.parametrize("wish", ["interval", "latency"])
+def test_what_only_a_tiled_design_reaches_is_advised(tmp_path, wish):
+    x, path = inputs((600,)), tmp_path / "m.pt"
+    model = tinyde_hls.save(nn.Linear(600, 300), path, calibration=x, head="values")
+    options = {"device": "pynq-z2,lut=20000,bram18=40", "bits": 8, wish: 5000}
+    assert f"--{wish}" in remedies(model, tmp_path / "build", **options)
+
+
+def test_a_tiled_design_without_a_device_is_told_of_a_larger_one(mlp, tmp_path):
+    with pytest.raises(InputError, match="for a pynq-z2, the default --device") as refusal:
+        tinyde_hls.generate(mlp, tmp_path, style="tiled", interval=1)
+    fastest = int(re.search(r"needs about (\d+)", str(refusal.value))[1])
+    assert "--device" in remedies(mlp, tmp_path, style="tiled", interval=fastest - 1)
+
+
+def test_a_style_and_an_interval_that_both_fail_are_both_mended(tmp_path):
+    module, x = LastState(batch_first=True).eval(), inputs((6, 3))
+    model = tinyde_hls.save(module, tmp_path / "m.pt", calibration=x, head="logits")
+    assert remedies(model, tmp_path / "build", style="tiled", interval=3) == {"--style --interval"}

@@ -174,3 +174,16 @@ def test_a_large_unrolled_network_shows_its_progress(tmp_path, monkeypatch, caps
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")
     assert re.search(r"Unrolling 28 weights.*layer '\[red\]'.*layer 'last'", compiled(), re.DOTALL)
+
+
+def test_a_smaller_budget_gives_no_faster_design(tmp_path):
+    """With 220 DSPs, the two layers that are cheapest to move to LUTs are too large together."""
+
+    def build():
+        hidden = [[nn.Linear(n, 15), nn.ReLU(), nn.BatchNorm1d(15)] for n in (64, 15)]
+        return nn.Sequential(*hidden[0], *hidden[1], nn.Linear(15, 10))
+
+    graph = graph_of(build, (64,), tmp_path)
+    budgets = (parse_device(f"pynq-z2,dsp={count}") for count in (180, 200, 220))
+    few, more, whole = (plan(graph, 2, device=budget).interval for budget in budgets)
+    assert few > more >= whole

@@ -223,3 +223,15 @@ def test_a_layer_beyond_the_buffers_is_refused_by_name(tmp_path):
         compile_module(layer, x, tmp_path, device="pynq-z2,bram18=9", **options)
     with pytest.raises(InputError, match=r"'0' reads 4,800 bytes.* holds 4,096.* --device pynq-z2"):
         compile_module(layer, x, tmp_path, device="pynq-z2,bram18=31,lut=15000", **options)
+
+
+def test_a_model_that_waits_for_its_weights_gets_no_idle_lanes(tmp_path):
+    module, options = nn.Linear(600, 300), {"style": "tiled", "device": "pynq-z2", "bits": 8}
+    folder = compile_module(module, inputs((600,)), tmp_path, head="values", **options)
+    assert open_design(folder).external.array["lanes"] == 1
+
+
+def test_the_driver_says_how_a_tiled_kernel_gets_other_tables(design):
+    kernel, _, error = driver(design)
+    with pytest.raises(error, match="`tinyde-hls retune`"):
+        kernel.saturations()

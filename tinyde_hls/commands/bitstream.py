@@ -185,9 +185,11 @@ def _check_writable(folder: Path) -> None:
 def _advice(design: Design, board: Board) -> str:
     if design.family == board.chip.family.name:
         return ""
+    # A tiled design's interval depends on its memory, and the board's is slower.
+    pace = "" if design.external else f" --interval {design.interval}"
     return (
         f"The design is shaped for the multipliers of {design.family}. With --device "
-        f"{board.device} --interval {design.interval}, it would suit this FPGA's, and route faster."
+        f"{board.device}{pace}, it would suit this FPGA's, and route faster."
     )
 
 

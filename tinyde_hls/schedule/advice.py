@@ -30,11 +30,12 @@ class Adviser:
         request, device = self._request, self._request.device
         budget = self._budget(device, unmet.budget) if device else ""
         if remedies := self._remedies(unmet, smaller):
-            return f"{budget}Use {remedies}."
+            return f"{budget}Use {_either(remedies)}."
         if request.latency and not (budget or unmet.latency):  # both wishes may be out of reach
             patient = Adviser(self._plan, self._graph, replace(request, latency=None))
             if remedies := patient._remedies(unmet, ()):
-                return f"Drop {Flag.LATENCY}, which cannot be met either, and use {remedies}."
+                dropped = f"Drop {Flag.LATENCY}, which cannot be met either"
+                return f"{dropped}, and use {_either(remedies)}."
         return (
             budget.strip()
             or self._when_folded()
@@ -49,10 +50,10 @@ class Adviser:
                 self._plan(self._graph, _quick(folded))
         except Unmet as unmet:
             if remedies := Adviser(self._plan, self._graph, folded)._remedies(unmet, ()):
-                return f"Use {Flag.STYLE} folded, and also {remedies}."
+                return f"Use {_either(f'{Flag.STYLE} folded with {one}' for one in remedies)}."
         return ""
 
-    def _remedies(self, unmet: Unmet, smaller: Iterable[Smaller]) -> str:
+    def _remedies(self, unmet: Unmet, smaller: Iterable[Smaller]) -> list[str]:
         request = self._request
         kinds = [self._intervals(unmet), self._latencies(unmet), self._lanes(), self._styles()]
         remedies = [self._first(kind) for kind in (*kinds, self._devices())]
@@ -63,7 +64,7 @@ class Adviser:
             smaller if unmet.budget or (unmet.is_too_wide and not request.unrolled) else ()
         ):
             remedies.append(next((text for text, g in forms if self._works(request, g)), ""))
-        return ", or ".join(filter(None, remedies))
+        return [*filter(None, remedies)]
 
     def _intervals(self, unmet: Unmet) -> Iterator[tuple[str, Request]]:
         request, intervals = self._request, unmet.intervals
@@ -141,6 +142,10 @@ class Adviser:
         except InputError:
             return False
         return True
+
+
+def _either(remedies: Iterable[str]) -> str:
+    return ", or ".join(remedies)
 
 
 def _quick(request: Request) -> Request:
