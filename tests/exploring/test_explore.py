@@ -225,6 +225,16 @@ def test_a_network_that_fits_in_no_folded_design_is_tiled():
     assert {name: facts[name] for name in points[0]["build"]} == points[0]["build"]
 
 
+@pytest.mark.slow
+def test_the_tiled_style_can_be_asked_for():
+    x, y = blobs(300, 0)
+    module = nn.Sequential(nn.Linear(12, 8), nn.BatchNorm1d(8), nn.ReLU(), nn.Linear(8, 3)).eval()
+    model = tinyde_hls.save(module, "plain.pt", calibration=x, head="logits")
+    tinyde_hls.explore(model, Dataset(x, np.arange(len(y)) % 3), **QUICK | {"style": "tiled"})
+    points = json.loads(Path("explore/explore.json").read_text())["points"]
+    assert {point["style"] for point in points} == {"tiled"}
+
+
 def test_a_device_that_nothing_fits_costs_no_training(capsys, monkeypatch):
     monkeypatch.setattr(networks, "planned", None)
     np.savez("data.npz", x=regression().x, y=regression().y)

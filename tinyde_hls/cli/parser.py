@@ -112,8 +112,8 @@ def _explore(parser: argparse.ArgumentParser) -> None:
         "--cost", type=float, **values, metavar="RATIO", help="to try; default: 1.25 and a few more"
     )
     add("--bits", type=int, **values, metavar="N", help="to try; default: generate's, 6 and 4")
-    unrolling = "whether to try unrolling too; default: for a small model"
-    add("--style", choices=("folded", "unrolled"), help=unrolling)
+    styles = "unrolled tries that too, folded never does, tiled tiles all; default: by size"
+    add("--style", choices=("folded", "unrolled", "tiled"), help=styles)
     add("--epochs", type=int, metavar="N", help="of each ensemble; default: train's")
     add("--seed", type=int, metavar="N", help="of the training; default: 0")
     _model_options(parser)

@@ -80,8 +80,8 @@ def explore(
 
     ``data`` has labelled rows to train on, and ``validation`` those that the model has never seen.
     Each file of ``ood`` is a set of foreign inputs. ``members``, ``cost`` and ``bits`` list the
-    values to try, in place of the usual ones. With a ``style``, unrolling is always or never tried;
-    without one, a network that fits ``device`` in no folded design is tiled.
+    values to try, in place of the usual ones. With a ``style``, unrolling is always or never tried,
+    or all are tiled; without one, a network that fits ``device`` in no folded design is tiled.
 
     The folder ``output`` gets the page, and the models and rows that the printed commands read.
     """
@@ -89,7 +89,8 @@ def explore(
     training = Training(_listed(members), _listed(cost), epochs=epochs, seed=seed)
     widths = sorted(set(_listed(bits)), reverse=True)
     _check_arguments(training, widths, style)
-    hardware = Target(None if device is None else parse_device(device), may_tile=style is None)
+    budget = None if device is None else parse_device(device)
+    hardware = Target(budget, "tiled" if style == "tiled" else "folded", may_tile=style is None)
     _check_folder(folder, inputs=[paths, data, validation, ood, options])
 
     source = load_model(paths, options, data=data, target=target)
@@ -168,7 +169,7 @@ def _check_arguments(training: Training, widths: Sequence[int], style: str | Non
     for width in widths:
         check_bits(width)
     if style is not None:
-        check_choice("--style", style, ("folded", "unrolled"))
+        check_choice("--style", style, ("folded", "unrolled", "tiled"))
     check_seed(training.seed)
     Recipe(epochs=training.epochs)
 
