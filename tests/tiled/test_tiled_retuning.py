@@ -4,11 +4,19 @@ import json
 import re
 import shutil
 import zlib
+from collections import OrderedDict
 
 import numpy as np
 import pytest
 import torch
-from networks import compile_module, inputs, random_ensemble, small_mlp, tracking_error
+from networks import (
+    bayesian_checkpoint,
+    compile_module,
+    inputs,
+    random_ensemble,
+    small_mlp,
+    tracking_error,
+)
 from torch import nn
 
 import tinyde_hls
@@ -143,3 +151,42 @@ def test_verify_records_only_the_rows_that_it_simulates(design, tmp_path, monkey
     folder = shutil.copytree(design, tmp_path / "build")
     assert tinyde_hls.verify(folder, Dataset(X)).checks[0].detail.startswith("4 of 4 equal")
     assert json.loads((folder / "verify.json").read_text())["rows"] == 2
+
+
+def renamed(module):
+    return nn.Sequential(OrderedDict((f"new{n}", layer) for n, layer in enumerate(module)))
+
+
+def test_a_model_needs_none_of_the_design_s_layers_and_is_told_its_cycles(tmp_path):
+    design = compile_module(ensemble(0, 8), X, tmp_path, layer_bits={"3": 6}, **OPTIONS)
+    model = saved(ensemble(1, build=lambda: renamed(small_mlp())), tmp_path)
+    result = tinyde_hls.retune(design, model, tmp_path / "new")
+    facts = json.loads((result.path / "design.json").read_text())
+    assert facts["layer_bits"] == {} and hardware(result.path) == hardware(design)
+    assert f"in about {facts['latency_cycles']:,} cycles" in result.summary()
+
+
+@pytest.mark.parametrize("bits", [None, 6])
+def test_results_are_widened_for_the_new_model_unless_the_width_was_set(tmp_path, caplog, bits):
+    def build():
+        hidden = [[nn.Linear(n, 16), nn.BatchNorm1d(16), nn.ReLU()] for n in (8, 16)]
+        return nn.Sequential(*hidden[0], *hidden[1], nn.Linear(16, 3)).eval()
+
+    torch.manual_seed(0)
+    x = inputs((8,), 300)
+    x[:3] *= 60  # so that 8 bits leave the other rows few codes
+    design = compile_module(build(), x, tmp_path, bits=bits, **OPTIONS)
+    model = tinyde_hls.save(renamed(build()), tmp_path / "other.pt", calibration=x, head="logits")
+    caplog.clear()
+    new = tinyde_hls.retune(design, model, tmp_path / "new").path
+    widened = {one["layer"] for one in json.loads((new / "design.json").read_text())["widened"]}
+    assert hardware(new) == hardware(design) and bool(widened) == (bits is None)
+    assert all(name.startswith("new") for name in widened)
+    assert caplog.text.count("generate a new design from it") == (bits is not None)
+
+
+def test_a_bayesian_design_keeps_its_seed(tmp_path):
+    model = bayesian_checkpoint(small_mlp, X, tmp_path, samples=2)
+    design = tinyde_hls.generate(model, tmp_path / "build", style="tiled", seed=7).path
+    new = tinyde_hls.retune(design, model, tmp_path / "new").path
+    assert (new / MEMORY_IMAGE).read_bytes() == (design / MEMORY_IMAGE).read_bytes()

@@ -42,7 +42,7 @@ class Request:
     layer_bits: Mapping[str, int] = field(default_factory=dict)
     max_loss: Limits = field(default_factory=dict)
     reloadable: bool = False
-    # With `bits`, these two give the formats of an earlier design.
+    # These two give the formats of an earlier design.
     widened: Mapping[Site, int] = field(default_factory=dict)
     raw: Format | None = None
 
@@ -70,7 +70,7 @@ def choose_numbers(
     goal = Goal(
         error=min(error_limit, ERROR_LIMIT),
         losses=_losses(model, request, dataset),
-        keeps=_set_by_user(model, widths),
+        keeps=_set_by_user(model, widths) | (_built_in(model) if request.raw else set()),
     )
     chooser = Chooser(model, dataset.x, whole, reloadable=request.reloadable)
     plain = chooser.at(replace(widths, raw=request.raw), goal, dict(request.widened))
@@ -180,6 +180,12 @@ def _set_by_user(model: Model, widths: Widths) -> set[Site]:
     read = (name for name, nodes in Readers(model.graph).items() if own & {n.name for n in nodes})
     results = {Site(name, "result") for name in (*read, *widths.results)}
     return results | {Site(name, "weights") for name in own}
+
+
+def _built_in(model: Model) -> set[Site]:
+    """An array takes wider results as it is, but needs other hardware for these."""
+    weights = {Site(node.name, "weights") for node in model.graph.nodes}
+    return weights | {Site(model.graph.input_name, "result")}
 
 
 def _record(plain: Numbers, numbers: Numbers, rows: int, warnings: list[str]) -> dict[str, Any]:

@@ -40,10 +40,13 @@ class Retuned:
     path: Path
     design_id: int
     saturated: dict[str, float]  # by layer, the share of values on the sample inputs; none if tiled
+    latency_cycles: int | None = None  # of a tiled design's new program, by estimate
 
     def summary(self) -> str:
         if not self.saturated:
-            return f"Wrote {self.path}, whose host/ runs on the design {self.design_id:#010x}."
+            wrote = f"Wrote {self.path}, whose host/ runs on the design {self.design_id:#010x}"
+            cycles = self.latency_cycles
+            return f"{wrote}, in about {cycles:,} cycles." if cycles else f"{wrote}."
         return (
             f"Wrote {self.path}, for the design {self.design_id:#010x}. At most "
             f"{max(self.saturated.values()):.3%} of a layer's values saturate."
@@ -74,8 +77,8 @@ def retune(
         new = load_model(paths, options or ModelOptions(), data=data, target=target)
         read = partial(read_data_for, target=target, labels="ignored", split="train")
         rows = None if data is None else read(data, Signature.of(new)).x
-        write_retuned(design, new, path, x=rows, paths=paths)
-        return Retuned(path, external.design_id, {})
+        latency = write_retuned(design, new, path, x=rows, paths=paths)
+        return Retuned(path, external.design_id, {}, latency)
     registers, reject = registers_of(design), design.graph.reject
     check_not_an_input(path, "tables.bin", inputs=[paths, options, data, design_files(design.path)])
     check_coverage(coverage, None)

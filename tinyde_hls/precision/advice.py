@@ -36,7 +36,9 @@ def rounding_warning(
     if errors.worst <= ERROR_LIMIT:
         return None
     causes, wider = _causes(reference, lowered, errors)
-    if reference.strays.any():
+    if lowered.widths.raw:  # the hardware is built already
+        remedy = "The hardware's widths do not suit this model; generate a new design from it."
+    elif reference.strays.any():
         remedy = f"{_strays(reference)} If such rows are faults, remove them from {Flag.DATA}."
         remedy += "" if is_widened else f" If not, {_AUTOMATIC}."
     elif not wider and (is_widened or min(lowered.widths.layers.values()) == MAX_BITS):

@@ -29,16 +29,20 @@ class Widths:
     raw: Format | None = None  # of the outputs, for a head that is built already
 
 
+def has_layer(graph: FloatGraph, name: str) -> bool:
+    """A step of a layer is named as in messages and in the Verilog, such as "fc (rescale)"."""
+    names = (graph.input_name, *(node.name for node in graph.nodes))
+    return any(name == layer or name.startswith(f"{layer} (") for layer in names)
+
+
 def choose_widths(graph: FloatGraph, bits: int, layer_bits: Mapping[str, int]) -> Widths:
     """A layer with weights has its own width, for them and for the activations that it reads.
 
     Any other has the widest of the layers that it feeds. Naming it sets its result's width alone.
     """
     weighted = [node.name for node in graph.nodes if isinstance(node, Weighted)]
-    names = {graph.input_name, *(node.name for node in graph.nodes)}
     for name, width in layer_bits.items():
-        # A step of a layer is named as in messages and in the Verilog, such as "fc (rescale)".
-        if name not in names and not any(name.startswith(f"{layer} (") for layer in names):
+        if not has_layer(graph, name):
             raise InputError(
                 f"{Flag.LAYER_BITS} names {name!r}, which is not a layer. The model's are "
                 f"{listed(weighted)}, with weights, and the results that `report` lists."
