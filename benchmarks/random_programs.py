@@ -37,6 +37,7 @@ from tinyde_hls.verification.mismatch import memory_mismatch
 from tinyde_hls.verification.stimulus import Stimulus
 
 MEMBERS = 3
+MOST_ERROR = 0.1  # of a cycle estimate
 # Small buffers, so that they wrap around and run out of room.
 _BUFFERS = {"input_words": 512, "weight_rows": 256, "skip_words": 64}
 ARRAYS = {
@@ -154,6 +155,7 @@ def main() -> int:
                     for fault in faults:
                         failed = True
                         print(f"Seed {seed}, {fault}", flush=True)
+        failed |= max(errors) > MOST_ERROR
         spread = {"median": np.median(errors), "worst": max(errors)}
         print(json.dumps({device: {"last_seed": seed, "latency_error": spread}}), flush=True)
     return int(failed)

@@ -86,14 +86,15 @@ def estimate(program: Program, engine: Engine, memory: Memory, *, ends: tuple[in
             step = program.steps[len(timing.retired)]
             stored = step.store.words * step.store.count if step.store else 0
             window, pace, cycles, gap = _arithmetic(step, engine)
-            start = max(free, read + _QUEUE + engine.lanes) if step.work else 0
+            # A frame's words wait for the step that says where to store them.
+            start = max(free, read + _QUEUE + engine.lanes) if step.work else read
             writing = max(stored * word_cycles, least_cycles(step.store) if step.store else 0)
-            free = start + max(cycles if step.work else ends[0], writing)
-            last_word = max(free, read)
+            free = last_word = max(start + max(cycles, writing), ends[0])
             if step.work:
                 last_word = start + max(cycles - gap, writing) + pipeline + min(pace, window)
             if step.store:
-                bus.write(start + pipeline + window, last_word, stored * word_cycles)
+                first_word = start + pipeline + window if step.work else start
+                bus.write(first_word, last_word, stored * word_cycles)
                 burst = min(step.store.words, BURST_WORDS) / 2 * word_cycles
                 retired = last_word + burst + _STORE + memory.latency
             else:
