@@ -235,3 +235,10 @@ def test_the_driver_says_how_a_tiled_kernel_gets_other_tables(design):
     kernel, _, error = driver(design)
     with pytest.raises(error, match="`tinyde-hls retune`"):
         kernel.saturations()
+
+
+def test_a_frame_is_stored_no_faster_than_a_slow_memory_allows(tmp_path):
+    module = nn.Sequential(nn.Conv2d(8, 2, 1), nn.AdaptiveAvgPool2d(1), nn.Flatten())
+    folder = compile_module(module, inputs((8, 8, 8)), tmp_path, style="tiled", device="ecp5-85k")
+    memory = open_design(folder).external
+    assert memory.passes[0].cycles > memory.passes[0].bytes_moved / memory.bytes_per_cycle

@@ -182,14 +182,14 @@ def generate(
         part=chip,
     )
 
-    def lowered(bits: int | None, members: int) -> IntGraph:
+    def lowered(wish: Request, members: int) -> IntGraph:
         fewer = replace(source, graph=prepare(source.graph, members))
-        wish, extents = replace(request, bits=bits), survey(fewer, given.x)
+        extents = survey(fewer, given.x)
         other = choose_numbers(fewer, wish, dataset=given, whole=extents, kept=None)
         return replace(with_scores(other.graph, wanted), reject=graph.reject)
 
     widest = settings.bits + bool(chosen.facts["widened"])
-    smaller = smaller_models(lowered, bits=bits, members=members, widest=widest)
+    smaller = smaller_models(lowered, request, members=members, widest=widest)
     tiled = None if style is None else style == "tiled"
     schedule = planned(
         graph, lanes, interval, latency=latency, tiled=tiled, smaller=smaller, mentions_margin=True
