@@ -107,7 +107,7 @@ def test_fixed_tables_are_advised_where_they_allow_a_tiled_design(tmp_path):
     x, folder = inputs((600,)), tmp_path / "build"
     module = random_ensemble(lambda: nn.Sequential(nn.Linear(600, 300), nn.BatchNorm1d(300)), x, 2)
     model = tinyde_hls.save(module, tmp_path / "m.pt", calibration=x, head="values")
-    options = {"device": "pynq-z2,lut=20000,bram18=40", "bits": 4}
+    options = {"device": "pynq-z2,lut=20000,bram18=40", "bits": 8}
     with pytest.raises(InputError, match="no --reloadable"):
         tinyde_hls.generate(model, folder, reloadable=True, **options)
     assert tinyde_hls.generate(model, folder, **options).description["style"] == "tiled"

@@ -1,5 +1,8 @@
 """Chooses the array for a model and a device."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from tinyde_hls.errors import Flag, InputError
@@ -20,6 +23,19 @@ FEWEST_CYCLES = 400  # that any program takes, as it waits for the memory severa
 _CLOSE = 1.02  # a smaller array is taken if it is so nearly as fast
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Programs are millions of records with no cycles, which the collector would scan in vain."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collecting()
 def tiled_schedule(graph: IntGraph, request: Request) -> Schedule:
     """The fastest array that fits, or with an interval the smallest that meets it."""
     check_supported(graph)
