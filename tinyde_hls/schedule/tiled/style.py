@@ -56,17 +56,19 @@ def tiled_schedule(graph: IntGraph, request: Request) -> Schedule:
         builder = Builder(graph, word_bytes, device, all_outputs=request.all_outputs)
         if refusal is None:
             refusal = no_fit(builder.with_engine(builder.engine(builder.smallest)), device)
-        count = len(trials)
+        tried = 0
         lanes = range(1, most_lanes + 1)[:: 1 if request.interval else -1]
         for shape in (shape for n in lanes for shape in builder.shapes(n)):
             try:
                 trials.append(builder.trial(shape))
             except Unmet as unmet:
-                refusal = unmet
+                refusal = unmet.with_traceback(None)  # which would keep its half-written program
                 continue
-            is_slower = trials[-1].cycles > _CLOSE * min(trial.cycles for trial in trials)
-            is_last = request.is_rough or (is_slower and len(trials) >= count + _SHAPES_TRIED)
-            if trials[-1].cycles <= request.interval if request.interval else is_last:
+            cycles, tried = trials[-1].cycles, tried + 1
+            enough = max(_CLOSE * min(trial.cycles for trial in trials), request.interval or 0)
+            trials = [trial for trial in trials if trial.cycles <= enough]  # programs are large
+            is_last = request.is_rough or (cycles > enough and tried >= _SHAPES_TRIED)
+            if cycles <= request.interval if request.interval else is_last:
                 break
     if not trials:
         assert refusal
