@@ -148,7 +148,7 @@ def _output_name(model: Model, output: int) -> str:
 
 def _causes(reference: Reference, lowered: Lowered, errors: Errors) -> tuple[str, list[str]]:
     """A sentence, and the LAYER=N pairs that would widen those of its causes that can be."""
-    shares = error_shares(reference, lowered, errors)
+    shares = error_shares(reference, lowered, errors, is_rough=True)
     ranked = sorted(shares, key=lambda site: -shares[site])[:_NAMED_CAUSES]
     sites = ranked[:1] + [site for site in ranked[1:] if shares[site] >= _NOTABLE_SHARE]
     named = ", ".join(f"{site} ({shares[site]:.0%})" for site in sites)

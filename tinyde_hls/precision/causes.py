@@ -17,6 +17,7 @@ from tinyde_hls.precision.errors import Errors, Reference
 from tinyde_hls.quantize.lowering import Lowered
 
 _TYPICAL_ROWS, _WORST_ROWS = 24, 8
+_ROUGH_DIVISOR = 4  # of those rows, where each fills a batch and so takes seconds
 _MOST_TRIALS = 8  # of each row, where the network is small enough for one batch to hold them
 
 Part = Literal["weights", "arithmetic", "result"]
@@ -32,16 +33,19 @@ class Site(NamedTuple):
         return f"the {self.part} of {self.layer!r}"
 
 
-def error_shares(reference: Reference, lowered: Lowered, errors: Errors) -> dict[Site, float]:
+def error_shares(
+    reference: Reference, lowered: Lowered, errors: Errors, *, is_rough: bool = False
+) -> dict[Site, float]:
     """Of the outputs' squared error, to first order. The shares add up to 1.
 
     One backward pass gives every site's effect on a random mix of the outputs. Those that are
-    furthest off weigh most in the mix.
+    furthest off weigh most in the mix. If it ``is_rough``, a very large network runs fewer rows.
     """
     model, graph = reference.model, reference.model.graph
-    worst = reference.rows[np.argsort(-errors.by_row)[:_WORST_ROWS]]
-    rows = np.concatenate([some_samples(reference.rows, _TYPICAL_ROWS), worst])
     size = rows_per_batch(graph)
+    fewer = _ROUGH_DIVISOR if is_rough and size == 1 else 1
+    worst = reference.rows[np.argsort(-errors.by_row)[: _WORST_ROWS // fewer]]
+    rows = np.concatenate([some_samples(reference.rows, _TYPICAL_ROWS // fewer), worst])
     rows = np.concatenate([rows] * min(max(size // len(rows), 1), _MOST_TRIALS))
     emphasis = errors.by_output / errors.worst / reference.deviation
     emphasis = emphasis.reshape(-1, *[1] * (len(graph.output_shape) - 1))
