@@ -123,8 +123,8 @@ def test_divide(bench, divisor, bits):
 @pytest.mark.module("tde_reduce")
 @pytest.mark.parametrize(
     ("operation", "ways", "steps", "folds", "signed", "out_bits"),
-    [("sum", 5, 3, 3, True, 10), ("min", 1, 2, 1, False, 8)],
-    ids=["a signed sum that wraps", "an unsigned minimum without a tree"],
+    [("sum", 5, 3, 3, True, 10), ("min", 1, 2, 1, False, 8), ("max", 1, 2, 259, True, 8)],
+    ids=["a signed sum that wraps", "an unsigned minimum without a tree", "a long ring"],
 )
 def test_reduce(bench, generator, operation, ways, steps, folds, signed, out_bits):
     items, bits = 2, 8

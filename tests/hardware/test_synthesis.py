@@ -34,15 +34,27 @@ endmodule
 """
 
 
-def test_a_table_fills_its_luts_and_its_path_is_timed(tmp_path):
-    sources = library_closure(TABLE)
+def mapped_alone(top, folder, family):
+    sources = library_closure(top)
     for name in sources:
-        shutil.copy(library_file(name), tmp_path)
-    (tmp_path / "top.sv").write_text(TABLE)
+        shutil.copy(library_file(name), folder)
+    (folder / "top.sv").write_text(top)
+    return yosys.map_design([*sources, "top.sv"], "top", folder, family)
+
+
+def test_a_table_fills_its_luts_and_its_path_is_timed(tmp_path):
     np.savetxt(tmp_path / "rows.mem", np.random.default_rng(0).integers(0, 2**16, 512), "%04x")
-    mapped = yosys.map_design([*sources, "top.sv"], "top", tmp_path, "xc7")
+    mapped = mapped_alone(TABLE, tmp_path, "xc7")
     assert mapped.usage["lut"] == 16 * (512 // 64 + 1)  # and one that chooses the bank
     assert mapped.logic_delay_ns > 1.2 and "address" in mapped.critical_path[0]
+
+
+def test_the_sums_of_many_classes_synthesize_for_ultrascale(tmp_path):
+    top = """module top(input wire clk, rst_n, valid, input wire [3:0] x, output wire [5:0] y);
+      tde_reduce #(.WAYS(1), .ITEMS(1), .FOLDS(300), .IN_BITS(4), .OUT_BITS(6)) u (
+          clk, rst_n, 1'b1, valid, x, , y);
+    endmodule"""
+    assert 6 * 300 / 64 < mapped_alone(top, tmp_path, "xcup").usage["lut"] < 150
 
 
 def test_an_ecp5_design_is_routed_and_a_broken_budget_fails(tmp_path, capsys):

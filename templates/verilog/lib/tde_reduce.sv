@@ -66,13 +66,18 @@ module tde_reduce #(
         .clk(clk), .enable(update), .in_data(out_data), .out_data(earlier)
     );
   end else begin : g_folds
-    (* ram_style = "distributed" *) logic [ITEMS*OUT_BITS-1:0] partial[0:FOLDS-3];
-    logic [$clog2(FOLDS-2)-1:0] at;
-    tde_counter #(.COUNT(FOLDS - 2)) u_at (.clk(clk), .rst_n(rst_n), .step(update), .index(at));
+    // For UltraScale+, Yosys 0.69 fails on a LUT RAM with one address and more than 256 words. Such
+    // a ring gets a word more, and is written behind the place where it is read.
+    localparam bit Trails = FOLDS - 2 > 256;
+    localparam int Words = FOLDS - 2 + int'(Trails);
+    (* ram_style = "distributed" *) logic [ITEMS*OUT_BITS-1:0] partial[0:Words-1];
+    logic [$clog2(Words)-1:0] at, behind;
+    tde_counter #(.COUNT(Words)) u_at (.clk(clk), .rst_n(rst_n), .step(update), .index(at));
     always_ff @(posedge clk) begin
       if (update) begin
-        partial[at] <= out_data;
-        earlier     <= partial[at];
+        behind                        <= at;
+        partial[Trails ? behind : at] <= out_data;
+        earlier                       <= partial[at];
       end
     end
   end
