@@ -29,7 +29,6 @@ from tinyde_hls.precision.choosing import ERROR_LIMIT
 from tinyde_hls.progress import quietly
 from tinyde_hls.quantize.rejection import MOST_ROWS
 from tinyde_hls.quantize.widths import has_layer
-from tinyde_hls.schedule.latency import design_latency
 from tinyde_hls.schedule.records import Schedule
 from tinyde_hls.schedule.request import Unmet
 from tinyde_hls.schedule.tiled.refitting import refitted
@@ -88,7 +87,7 @@ def write_retuned(
     )
     with replacing_folder(folder) as new:
         write_checkpoint(model, new / MODEL)
-        write_design(
+        description = write_design(
             new,
             graph,
             schedule,
@@ -97,7 +96,7 @@ def write_retuned(
             samples=encode(graph.input, x[telling_rows(prepared, x, len(design.samples), whole)]),
             accuracy=chosen.facts,
         )
-    return design_latency(schedule)
+    return int(description["latency_cycles"])
 
 
 def _check_kind(design: Design, model: Model) -> None:

@@ -65,7 +65,8 @@ def tiled_schedule(graph: IntGraph, request: Request) -> Schedule:
                 refusal = unmet.with_traceback(None)  # which would keep its half-written program
                 continue
             cycles, tried = trials[-1].cycles, tried + 1
-            enough = max(_CLOSE * min(trial.cycles for trial in trials), request.interval or 0)
+            fastest = min(trial.cycles for trial in trials)
+            enough = max(fastest, request.interval) if request.interval else _CLOSE * fastest
             trials = [trial for trial in trials if trial.cycles <= enough]  # programs are large
             is_last = request.is_rough or (cycles > enough and tried >= _SHAPES_TRIED)
             if cycles <= request.interval if request.interval else is_last:
@@ -73,7 +74,6 @@ def tiled_schedule(graph: IntGraph, request: Request) -> Schedule:
     if not trials:
         assert refusal
         raise refusal
-    fastest = min(trial.cycles for trial in trials)
     if request.interval and fastest > request.interval:
         within = "" if request.device else f" for a {assumed.name}, the default {Flag.DEVICE},"
         raise Unmet(
@@ -82,7 +82,7 @@ def tiled_schedule(graph: IntGraph, request: Request) -> Schedule:
             intervals=[fastest],
         )
     best = min(
-        (trial for trial in trials if trial.cycles <= (request.interval or _CLOSE * fastest)),
+        trials,
         key=lambda t: unit_area(t.builder.engine(t.shape), device.family).cost(device.prices),
     )
     return best.builder.schedule(best)

@@ -86,14 +86,15 @@ def estimate(program: Program, engine: Engine, memory: Memory, *, ends: tuple[in
             step = program.steps[len(timing.retired)]
             stored = step.store.words * step.store.count if step.store else 0
             window, pace, cycles, gap = _arithmetic(step, engine)
-            # A frame's words wait for the step that says where to store them.
-            start = max(free, read + _QUEUE + engine.lanes) if step.work else read
             writing = max(stored * word_cycles, least_cycles(step.store) if step.store else 0)
-            free = last_word = max(start + max(cycles, writing), ends[0])
             if step.work:
+                start = max(free, read + _QUEUE + engine.lanes)
+                free, first_word = start + max(cycles, writing), start + pipeline + window
                 last_word = start + max(cycles - gap, writing) + pipeline + min(pace, window)
+            else:  # a frame's words wait for the step that says where to store them
+                start = first_word = read
+                free = last_word = max(start + writing, ends[0])
             if step.store:
-                first_word = start + pipeline + window if step.work else start
                 bus.write(first_word, last_word, stored * word_cycles)
                 burst = min(step.store.words, BURST_WORDS) / 2 * word_cycles
                 retired = last_word + burst + _STORE + memory.latency
